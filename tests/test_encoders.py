@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -174,6 +175,14 @@ def test_a_model_notices_other_weights_in_its_folder(photos, tmp_path):
     save_file(weights | {"bn1.bias": weights["bn1.bias"] + 1}, tmp_path / "model.safetensors")
     with pytest.raises(InputError, match="not those that the model was fitted with"):
         model.predict(paths)
+
+
+def test_int8_is_not_made_from_weights_that_changed_after_conversion(tmp_path):
+    graph = images.image_graph("resnet18.a1_in1k")
+    earlier = replace(graph, folder=tmp_path, facts=graph.facts | {"weights": "0" * 64})
+    with pytest.raises(InputError, match="have changed since they were prepared"):
+        earlier.file("int8")
+    assert not (tmp_path / "int8.onnx").exists()
 
 
 def test_alexnet_loads_from_a_file_and_gives_fc7(tmp_path):

@@ -11,10 +11,17 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from outland.data.pixels import decode
+from outland.encoders.graphs import Graph
 from outland.encoders.quantise import quantise
 from outland.encoders.rotation import FRAGILE, rotate_channels
 from outland.encoders.runtimes import onnxruntime_network
-from outland.encoders.torch_tools import allow_torchvision, fetch_weights, to_onnx, weights_hash
+from outland.encoders.torch_tools import (
+    allow_torchvision,
+    fetch_weights,
+    reload,
+    to_onnx,
+    weights_hash,
+)
 from outland.errors import InputError
 
 _SIZE = 224  # also for models whose configuration asks for more, as DINOv2's does
@@ -120,15 +127,15 @@ def convert_backbone(name: str, folder: Path) -> dict[str, Any]:
     return {"weights": weights, "size": backbone.size, "crop": backbone.crop, "width": width}
 
 
-def quantise_backbone(name: str, int8: Path) -> None:
-    with torch.random.fork_rng(devices=[]):
-        backbone = load_backbone(name).eval()
-        is_dinov2 = any(isinstance(part, ClassTokenBlock) for part in backbone.modules())
-        if is_dinov2:
+def quantise_backbone(graph: Graph, int8: Path) -> None:
+    backbone = reload(graph, load_backbone)
+    if any(isinstance(part, ClassTokenBlock) for part in backbone.modules()):
+        with torch.random.fork_rng(devices=[]):
             rotate_channels(backbone.model)
-    graph = to_onnx(backbone, {"pixels": backbone.example}, free={})
-    quantise(graph, int8, spare=FRAGILE if is_dinov2 else None)
-    _check_int8(name, backbone, int8)
+        quantise(to_onnx(backbone, {"pixels": backbone.example}, free={}), int8, spare=FRAGILE)
+    else:
+        quantise(graph.file("fp32"), int8)
+    _check_int8(graph.name, backbone, int8)
 
 
 def _check_int8(name: str, backbone: Backbone, int8: Path) -> None:

@@ -19,11 +19,12 @@ RECIPE = 1
 
 # Writes fp32.onnx into a folder and returns facts about the encoder, `weights` (a hash) among them.
 Converter = Callable[[str, Path], dict[str, Any]]
-Quantiser = Callable[[Path, Path], None]  # from the fp32 file to the int8 one
+Quantiser = Callable[["Graph", Path], None]  # writes the int8 file
 
 
 @dataclass(frozen=True)
 class Graph:
+    name: str
     folder: Path
     facts: dict[str, Any]
     quantise: Quantiser
@@ -35,17 +36,17 @@ class Graph:
         int8 = self.folder / "int8.onnx"
         if not _is_whole(int8):
             with whole_file(int8) as draft:
-                self.quantise(fp32, draft)
+                self.quantise(self, draft)
                 _size_file(int8).write_text(str(draft.stat().st_size))
         return int8
 
     def network(self, precision: str) -> Network:
         return _load(self.file(precision), precision)
 
-    def check_weights(self, name: str, weights: str) -> None:
+    def check_weights(self, weights: str) -> None:
         if self.facts["weights"] != weights:
             raise InputError(
-                f"The weights of {name} here are not those that the model was fitted with "
+                f"The weights of {self.name} here are not those that the model was fitted with "
                 f"(hash {weights[:12]}); supply the same weights, or adapt again."
             )
 
@@ -55,13 +56,13 @@ def find_graph(name: str, convert: Converter, quantise: Quantiser) -> Graph:
     folder = cache_folder() / "encoders" / key
     with suppress(OSError, ValueError):
         if _is_whole(folder / "fp32.onnx"):
-            return Graph(folder, json.loads((folder / "facts.json").read_text()), quantise)
+            return Graph(name, folder, json.loads((folder / "facts.json").read_text()), quantise)
     note(f"Preparing {name} for this machine (once).")
     with whole_folder(folder, replace=True) as draft:
         facts = convert(name, draft)
         (draft / "facts.json").write_text(json.dumps(facts))
         _size_file(draft / "fp32.onnx").write_text(str((draft / "fp32.onnx").stat().st_size))
-    return Graph(folder, facts, quantise)
+    return Graph(name, folder, facts, quantise)
 
 
 def _local_files(path: Path) -> list[tuple[str, int, int]]:

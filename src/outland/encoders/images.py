@@ -28,10 +28,10 @@ def image_graph(name: str) -> Graph:
 
         return convert_backbone(name, folder)
 
-    def quantise(fp32: Path, int8: Path) -> None:
+    def quantise(graph: Graph, int8: Path) -> None:
         from outland.encoders.backbones import quantise_backbone
 
-        quantise_backbone(name, int8)
+        quantise_backbone(graph, int8)
 
     return find_graph(name, convert, quantise)
 
@@ -57,10 +57,10 @@ class FrozenImages(Encoder):
     def encode(self, data: Data, compute: Compute) -> Encoded:
         images = expect(Images, data)
         graph = image_graph(self.name)
-        graph.check_weights(self.name, self.weights)
+        graph.check_weights(self.weights)
         precision = usable_precision(self.precision, compute.device)
         on_gpu = precision == "fp16"
-        network = once(lambda: self._on_gpu(compute) if on_gpu else graph.network(precision))
+        network = once(lambda: _on_gpu(graph, compute) if on_gpu else graph.network(precision))
         recipe = repr((RECIPE, self.weights, self.size, self.crop, precision))
         with closing(VectorCache(recipe, enabled=compute.cache)) as cache:
             return _encode(
@@ -72,11 +72,12 @@ class FrozenImages(Encoder):
                 cache=cache if compute.cache else None,
             )
 
-    def _on_gpu(self, compute: Compute) -> Network:
-        from outland.encoders.backbones import load_backbone
-        from outland.encoders.torch_tools import torch_network
 
-        return torch_network(load_backbone(self.name), resolve_device(compute.device))
+def _on_gpu(graph: Graph, compute: Compute) -> Network:
+    from outland.encoders.backbones import load_backbone
+    from outland.encoders.torch_tools import reload, torch_network
+
+    return torch_network(reload(graph, load_backbone), resolve_device(compute.device))
 
 
 @dataclass(frozen=True)

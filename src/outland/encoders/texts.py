@@ -34,7 +34,7 @@ def text_graph(name: str) -> Graph:
 
         return convert_sentence_model(name, folder)
 
-    return find_graph(name, convert, quantise)
+    return find_graph(name, convert, lambda graph, int8: quantise(graph.file("fp32"), int8))
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class FrozenTexts(Encoder):
     def encode(self, data: Data, compute: Compute) -> Encoded:
         texts = expect(Texts, data).values
         graph = text_graph(self.name)
-        graph.check_weights(self.name, self.weights)
+        graph.check_weights(self.weights)
         precision = usable_precision(self.precision, compute.device)
         rows_of: dict[str, list[int]] = defaultdict(list)
         for row, text in enumerate(texts):
@@ -99,9 +99,9 @@ class FrozenTexts(Encoder):
         if precision != "fp16":
             return graph.network(precision)
         from outland.encoders.sentence_models import load_sentence_model
-        from outland.encoders.torch_tools import torch_network
+        from outland.encoders.torch_tools import reload, torch_network
 
-        return torch_network(load_sentence_model(self.name), resolve_device(compute.device))
+        return torch_network(reload(graph, load_sentence_model), resolve_device(compute.device))
 
 
 @lru_cache(maxsize=2)

@@ -4,20 +4,24 @@ import hashlib
 import io
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from threading import Lock
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from outland.arrays import Array
+from outland.encoders.graphs import Graph
 from outland.encoders.runtimes import Network
 from outland.errors import InputError
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+M = TypeVar("M", bound=nn.Module)
 
 
 @cache
@@ -58,6 +62,18 @@ def weights_hash(module: nn.Module) -> str:
     for _, tensor in sorted(module.state_dict().items()):
         hashed.update(tensor.contiguous().numpy().tobytes())
     return hashed.hexdigest()
+
+
+def reload(graph: Graph, load: Callable[[str], M]) -> M:
+    """The module that the graph was converted from. A hub's weights may have been replaced."""
+    with torch.random.fork_rng(devices=[]):
+        module = load(graph.name).eval()
+    if weights_hash(module) != graph.facts["weights"]:
+        raise InputError(
+            f"The weights of {graph.name} have changed since they were prepared; "
+            f"delete {graph.folder} to use the new ones."
+        )
+    return module
 
 
 def to_onnx(module: nn.Module, inputs: Mapping[str, Tensor], free: Mapping[int, str]) -> bytes:

@@ -125,7 +125,7 @@ def _for_columns(single: Input, columns: tuple[str, ...]) -> Input:
 def _pretrained(
     encoder: FrozenImages | FrozenTexts, graph: Graph, precision: str
 ) -> tuple[Network, dict[str, Any]]:
-    graph.check_weights(encoder.name, encoder.weights)
+    graph.check_weights(encoder.weights)
     if precision == "auto":
         precision = "int8" if encoder.precision == "int8" else "fp32"
     # The file gets sent on, and should not tell where a local encoder lies.
