@@ -18,7 +18,7 @@ from sklearn.datasets import load_digits
 from outland import InputError, OpenSetClassifier
 from outland.training.augment import Augmentation, size_ratio
 from outland.training.networks import SOURCE, TARGET, DomainNorm
-from outland.training.sampling import draw_rows, split_held_out
+from outland.training.sampling import draw_balanced_rows, draw_rows, split_held_out
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +84,15 @@ def test_batches_are_full_and_cover_the_items_evenly(n_items):
     rows = draw_rows(n_items, 5, 32, np.random.default_rng(0))
     assert rows.shape == (5, 32)
     assert np.ptp(np.bincount(rows.ravel(), minlength=n_items)) <= 1
+
+
+def test_balanced_batches_hold_rare_classes_as_often_as_common_ones():
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(np.repeat([0, 1, 3], [1, 40, 7]))
+    rows = draw_balanced_rows(labels, 50, 30, rng)
+    assert rows.shape == (50, 30)
+    assert np.bincount(labels[rows].ravel()).tolist() == [500, 500, 0, 500]
+    assert len(np.unique(rows)) == len(labels)
 
 
 def test_holding_out_never_empties_a_class():

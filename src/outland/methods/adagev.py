@@ -46,11 +46,14 @@ class Adagev(Method):
     paper = "Xu and Klabjan 2020, Open Set Domain Adaptation by Extreme Value Theory."
     Settings = AdagevSettings
     # With four classes the weights differ at most fourfold, so a full reversal would drag the
-    # unknown digits onto the known ones.
+    # unknown digits onto the known ones. It drags them most towards a class that is more common
+    # in the source than in the target, hence the balance.
     digit_settings: ClassVar = Method.digit_settings | {
         "epochs": 20,
-        "reversal": 0.07,
-        "augment_target": 0.4,
+        "reversal": 0.1,
+        "balance": True,
+        "weight_decay": 2e-4,
+        "augment_target": 0.6,
         "block_size": 100,
     }
     needs_background = True

@@ -29,9 +29,10 @@ class Osbp(Method):
     Settings: ClassVar[type[Any]] = OsbpSettings
     digit_settings: ClassVar = Method.digit_settings | {
         "epochs": 22,
-        "boundary": 0.6,
-        "reversal": 2.0,
+        "boundary": 0.65,
+        "reversal": 0.7,
         "learning_rate": 6e-4,
+        "weight_decay": 2e-3,
         "augment_target": 0.5,
     }
     unknown_output = True

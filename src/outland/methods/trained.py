@@ -32,6 +32,7 @@ class TrainingSettings:
     finetune: bool = setting(False, "train the pretrained image encoder too")
     backbone_rate: float = setting(1e-5, "the learning rate of that encoder")
     guard: bool = setting(True, "reject vectors far from every source class")
+    balance: bool = setting(False, "draw every known source class equally often")
 
 
 @dataclass(frozen=True)

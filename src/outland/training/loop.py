@@ -18,7 +18,7 @@ from outland.progress import progress
 from outland.training.checkpoints import Checkpoints, History, checkpoint_path
 from outland.training.fabric import get_fabric
 from outland.training.learner import Learner
-from outland.training.sampling import draw_rows, steps_per_epoch
+from outland.training.sampling import draw_balanced_rows, draw_rows, steps_per_epoch
 
 _SURVEYED_ITEMS = 2048  # of each domain
 
@@ -71,6 +71,10 @@ class Loop:
             part: draw_rows(len(items), self.steps, self.settings.batch_size, rng)
             for part, items in self.pools.items()
         }
+        if self.settings.balance:
+            rows["source"] = draw_balanced_rows(
+                self.task.labels, self.steps, self.settings.batch_size, rng
+            )
         learner, epochs = self.learner, self.settings.epochs
         with torch.no_grad():
             notes = learner.method.start_epoch(self._survey, epoch / epochs)

@@ -25,6 +25,16 @@ def draw_rows(n_items: int, steps: int, batch_size: int, rng: np.random.Generato
     return np.concatenate(passes).reshape(steps, world_size(), batch_size)[:, rank()]
 
 
+def draw_balanced_rows(
+    labels: Array, steps: int, batch_size: int, rng: np.random.Generator
+) -> Array:
+    """Like `draw_rows`, but every class is drawn equally often, so items may repeat sooner."""
+    counts = np.unique(labels, return_counts=True)[1]
+    classes = draw_rows(len(counts), steps, batch_size, rng)
+    places = draw_rows(2**31, steps, batch_size, rng) % counts[classes]
+    return np.argsort(labels, kind="stable")[(counts.cumsum() - counts)[classes] + places]
+
+
 def split_held_out(labels: Array, share: float, seed: int, at_most: int = 2000) -> Array:
     """Whether each item is kept out of training: the same share of every class, rounded down."""
     rng, held_out = np.random.default_rng(seed), np.zeros(len(labels), dtype=bool)
