@@ -32,7 +32,8 @@ def draw_balanced_rows(
     counts = np.unique(labels, return_counts=True)[1]
     classes = draw_rows(len(counts), steps, batch_size, rng)
     places = draw_rows(2**31, steps, batch_size, rng) % counts[classes]
-    return np.argsort(labels, kind="stable")[(counts.cumsum() - counts)[classes] + places]
+    starts = counts.cumsum() - counts
+    return np.asarray(np.argsort(labels, kind="stable")[starts[classes] + places])
 
 
 def split_held_out(labels: Array, share: float, seed: int, at_most: int = 2000) -> Array:
