@@ -14,6 +14,8 @@ from torch.utils.data import DataLoader, TensorDataset
 from outland import reverse_gradient
 from outland.encoders.torch_tools import allow_torchvision
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
 
 def networks(task, outputs):
     """The layers that Outland trains: an encoder, a head, and a domain discriminator."""
@@ -35,9 +37,9 @@ def networks(task, outputs):
         )
     hidden = nn.Linear(width, 100), nn.ReLU(), nn.Linear(100, 100), nn.ReLU()
     return (
-        encoder,
-        nn.Linear(width, outputs),
-        nn.Sequential(*hidden, nn.Linear(100, 1), nn.Flatten(0)),
+        encoder.to(DEVICE),
+        nn.Linear(width, outputs).to(DEVICE),
+        nn.Sequential(*hidden, nn.Linear(100, 1), nn.Flatten(0)).to(DEVICE),
     )
 
 
@@ -52,7 +54,8 @@ def floats(items):
 def batches(size, items, *more):
     dataset = TensorDataset(*map(torch.from_numpy, (floats(items), *more)))
     while True:
-        yield from DataLoader(dataset, size, shuffle=True, drop_last=True)
+        for batch in DataLoader(dataset, size, shuffle=True, drop_last=True):
+            yield [part.to(DEVICE) for part in batch]
 
 
 def with_skada(method, task, size):
@@ -64,7 +67,7 @@ def with_skada(method, task, size):
 
     encoder, head, discriminator = networks(task, task.n_classes)
     options = {"batch_size": size, "train_split": None, "optimizer": torch.optim.Adam, "verbose": 0}
-    options |= {"lr": 1e-3, "max_epochs": 1, "warm_start": True}
+    options |= {"lr": 1e-3, "max_epochs": 1, "warm_start": True, "device": DEVICE}
     if method == "dann":
 
         class Reversed(nn.Sequential):
@@ -102,7 +105,8 @@ def with_pytorch_adapt(method, task, size):
         mmd = MMDLoss(kernel_scales=torch.tensor([0.25, 0.5, 1, 2, 4]), mmd_type="quadratic")
         hook = AlignerPlusCHook(optimisers[:2], aligner_hook=AlignerHook(mmd))
     pairs = zip(batches(size, task.source, task.labels), batches(size, task.target), strict=True)
-    domains = {"src_domain": torch.zeros(size), "target_domain": torch.ones(size)}
+    zeros = torch.zeros(size, device=DEVICE)
+    domains = {"src_domain": zeros, "target_domain": zeros + 1}
 
     def train(steps):
         for (source, labels), (target,) in islice(pairs, steps):
@@ -119,7 +123,7 @@ def plainly(method, task, size):
     optimiser = torch.optim.Adam(nn.ModuleList(modules).parameters(), weight_decay=1e-6)
     sources, targets = batches(size, task.source, task.labels), batches(size, task.target)
     others = batches(size, task.background)
-    centroids = [list(torch.randn(k, head.in_features)) for _ in range(2)]
+    centroids = [list(torch.randn(k, head.in_features, device=DEVICE)) for _ in range(2)]
 
     def train(steps):
         for _ in range(steps):

@@ -28,10 +28,12 @@ def embed_photos(folder):
 
     name = "vit_small_patch14_dinov2.lvd142m"
     model = timm.create_model(name, pretrained=True, img_size=224, num_classes=0).eval()
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model.to(device)
     transform = timm.data.create_transform(224, interpolation="bicubic", crop_pct=1.0)
     loader = DataLoader(Photos(folder, transform), batch_size=32, num_workers=2)
     with torch.inference_mode():
-        return torch.cat([model(batch) for batch in loader]).numpy()
+        return torch.cat([model(batch.to(device)) for batch in loader]).cpu().numpy()
 
 
 def sentence_model():

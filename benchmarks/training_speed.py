@@ -1,6 +1,7 @@
 """Training and fitting beside the peers: python training_speed.py DATA [vectors] [lenet] [auto]
 
-DATA holds features/ and digits/. A peer gets the better of one thread and all of them.
+DATA holds features/ and digits/. A peer gets the better of one thread and all of them. Both
+sides use a CUDA GPU if there is one.
 """
 
 import sys
@@ -86,7 +87,7 @@ def vectors(data):
 def lenet(data):
     files = (data / "digits" / f"{name}_train.npz" for name in ("usps", "mnist"))
     task = make_task(*files, "digits-adagev", lambda x: Pixels(28, 1).pixels(Images(x)).values)
-    compare(task, 64, 20, "lenet")
+    compare(task, 64, 20 if peers.DEVICE == "cpu" else 75, "lenet")
 
 
 def auto(data):
