@@ -14,9 +14,13 @@ def methods(
         method = find_method(each)
         needs = " Needs --background." if method.needs_background else ""
         print(f"{each}\n  {method.paper}{needs}")
+        special = {"lenet and svhn-cnn": method.digit_settings, "lenet": method.lenet_settings}
         for field in fields(method.Settings):
             value = f"{field.name}={str(field.default).lower()}"
-            digits = method.digit_settings.get(field.name)
-            other = "" if digits is None else f" [{str(digits).lower()} for lenet and svhn-cnn]"
+            other = "".join(
+                f" [{str(defaults[field.name]).lower()} for {networks}]"
+                for networks, defaults in special.items()
+                if field.name in defaults
+            )
             print(f"    {value:<26} {field.metadata.get('help', '')}{other}")
         print()

@@ -69,6 +69,8 @@ def make_plan(
     method = find_method(options.method)
     on_digits = options.encoder in DIGIT_NETWORKS
     defaults = method.digit_settings if on_digits else {}
+    if options.encoder == "lenet":
+        defaults = {**method.lenet_settings, **defaults}
     settings = make_settings(method.Settings, {**defaults, **options.settings})
     from_pixels = on_digits or getattr(settings, "finetune", False)
     plan = Plan(source, target, labelling, method, settings, from_pixels, options)

@@ -54,8 +54,9 @@ class Adagev(Method):
         "balance": True,
         "weight_decay": 2e-4,
         "augment_target": 0.6,
-        "block_size": 100,
     }
+    # SVHN's network is unsure of many known items, so there such a cut would reject nothing.
+    lenet_settings: ClassVar = {"block_size": 100}
     needs_background = True
 
     def __init__(self, n_features: int, n_known: int, settings: AdagevSettings) -> None:

@@ -46,6 +46,7 @@ class Described:
     paper: ClassVar[str] = ""
     Settings: ClassVar[type[Any]]  # a frozen dataclass in which every field has a default
     digit_settings: ClassVar[Mapping[str, object]] = {}  # other defaults for lenet and svhn-cnn
+    lenet_settings: ClassVar[Mapping[str, object]] = {}  # and further ones for lenet alone
     needs_background: ClassVar[bool] = False
     # Otherwise corrected target items are added to the source before the method sees the task.
     spreads_corrections: ClassVar[bool] = False
