@@ -87,7 +87,7 @@ def vectors(data):
 def lenet(data):
     files = (data / "digits" / f"{name}_train.npz" for name in ("usps", "mnist"))
     task = make_task(*files, "digits-adagev", lambda x: Pixels(28, 1).pixels(Images(x)).values)
-    compare(task, 64, 20 if peers.DEVICE == "cpu" else 75, "lenet")
+    compare(task, 64, 20, "lenet")
 
 
 def auto(data):
