@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from outland.methods.scaling import fit_scaling
 from pytest import approx
 from scipy.spatial.distance import pdist
 
-from outland.methods.scaling import fit_scaling
 from outland.model import transform
 
 

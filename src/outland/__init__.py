@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from outland.errors import InputError, OutlandWarning, TrainingError
+from outland.privacy import silence_telemetry
 from outland.version import __version__
+
+silence_telemetry()
 
 if TYPE_CHECKING:
     from outland.estimator import OpenSetClassifier

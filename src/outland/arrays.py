@@ -14,6 +14,15 @@ def blocks(n_rows: int, size: int = 4096) -> Iterator[slice]:
     return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
 
 
+def is_sparse(values: object) -> bool:
+    """Without importing SciPy, which takes longer than predicting one item."""
+    return hasattr(values, "tocsr")
+
+
+def dense(values: Any) -> Array:
+    return np.asarray(values.toarray() if is_sparse(values) else values, dtype=np.float32)
+
+
 def sample_rows(n_rows: int, at_most: int, seed: int = 0) -> Array:
     """All row numbers, or a sorted random choice of `at_most`."""
     if n_rows <= at_most:

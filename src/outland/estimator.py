@@ -1,5 +1,7 @@
 """The scikit-learn estimator. It only connects the parts beneath it."""
 
+import sys
+import traceback
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from os import PathLike
@@ -8,13 +10,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, check_random_state, column_or_1d
 
 from outland.arrays import Array
 from outland.data.columns import ColumnChoices
 from outland.data.convert import as_data
 from outland.data.items import Texts, Vectors
-from outland.data.labels import checked_labels, is_missing
+from outland.data.labels import checked_labels, is_missing, label_text
 from outland.data.matching import as_kind, as_table, matched
 from outland.encoders import kind_read_by, table_encoder, trains_encoder
 from outland.encoders.base import Compute, VectorInput
@@ -99,12 +102,10 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, X_target: Any = None, y_target: Any = None) -> Self:
         """`y_target` holds corrections: {row: label}, or one label or None per target item."""
+        if X_target is not None:
+            _check_target_was_transformed(self)
         options = self._options()
-        columns = ColumnChoices(
-            text=_names(self.text_columns),
-            image=_names(self.image_columns),
-            ignore=_names(self.ignore_columns),
-        )
+        columns = options.columns
         source = as_data(X, "X", columns)
         labels = _labels(y, len(source))
         if (table := as_table(source)) is not None:
@@ -142,14 +143,31 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """From 0 to 1; higher is more unknown."""
         return self._predictions(X).unknown_score
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of right labels. An item of no known class is right if it is rejected."""
+        known = set(map(label_text, self._predictor().classes.tolist()))
+        given = self.predict(X).tolist()
+        truth = np.asarray(y, dtype=object).ravel()
+        if len(truth) != len(given):
+            raise InputError(
+                f"y has {len(truth):,} labels for {len(given):,} items; give one each."
+            )
+        wanted = (label if label_text(label) in known else self.unknown_label_ for label in truth)
+        right = [label_text(a) == label_text(b) for a, b in zip(wanted, given, strict=True)]
+        return float(np.average(right, weights=sample_weight))
+
     def save(self, folder: str | PathLike[str]) -> None:
         save_model(self._predictor(), Path(folder))
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> Self:
-        """Open a model folder, or the model in a run folder."""
-        predictor = load_model(Path(folder))
-        estimator = cls(predictor.method, threshold=predictor.threshold)
+    def load(cls, folder: str | PathLike[str], *, encoder: str | None = None) -> Self:
+        """Open a model folder, or the model in a run folder.
+
+        `encoder` says where the weights of its pretrained encoder are, if they have moved.
+        """
+        predictor = load_model(Path(folder), encoder and str(encoder))
+        parameters = {**predictor.parameters, **({"encoder": encoder} if encoder else {})}
+        estimator = cls(predictor.method, threshold=predictor.threshold, **parameters)
         estimator._adopt(predictor)
         return estimator
 
@@ -202,7 +220,30 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             threshold=self.threshold,
             seed=int(seed),
             compute=Compute(self.device, self.cache),
+            columns=ColumnChoices(
+                text=_names(self.text_columns),
+                image=_names(self.image_columns),
+                ignore=_names(self.ignore_columns),
+            ),
         )
+
+
+def _check_target_was_transformed(estimator: OpenSetClassifier) -> None:
+    """A Pipeline transforms only `X` unless told otherwise, and tells its last step nothing.
+
+    The values cannot always show it, so this looks at who is calling.
+    """
+    last: object = estimator
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        caller = frame.f_locals.get("self") if frame.f_code.co_name == "fit" else None
+        if isinstance(caller, Pipeline) and caller.steps[-1][1] is last:
+            transforms = any(step not in (None, "passthrough") for _, step in caller.steps[:-1])
+            if transforms and "X_target" not in (caller.transform_input or ()):
+                raise InputError(
+                    "This Pipeline transforms X but not X_target; make it with transform_input="
+                    '["X_target"], after sklearn.set_config(enable_metadata_routing=True).'
+                )
+            last = caller
 
 
 def _names(columns: Collection[str] | None) -> tuple[str, ...]:

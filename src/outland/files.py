@@ -1,10 +1,12 @@
 """Files and folders that appear whole or not at all, whenever the process is killed."""
 
 import ctypes
+import hashlib
 import os
+import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
@@ -20,6 +22,21 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("outland")
+
+
+def split_sheet(path: Path) -> tuple[Path, str | None]:
+    """`book.xlsx#March` names a sheet."""
+    named = re.fullmatch(r"(?i)(.+?\.(?:xls[xm]?|ods))#(.+)", path.name)
+    return (path.with_name(named[1]), named[2]) if named and not path.exists() else (path, None)
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_hash(paths: Iterable[Path]) -> str:
+    return hashlib.sha256(bytes.fromhex("".join(map(file_hash, paths)))).hexdigest()
 
 
 def check_writable(path: Path) -> None:
@@ -42,7 +59,7 @@ def check_file_destination(out: Path, *, overwrite: bool) -> None:
 def check_apart(out: Path, *inputs: Path) -> None:
     """Refuse an `out` that is or holds an input, under any of its names."""
     for given in inputs if out.exists() else ():
-        real = given.resolve()
+        real = split_sheet(given)[0].resolve()
         if real.exists() and any(out.samefile(each) for each in (real, *real.parents)):
             raise InputError(
                 f"Writing {out} would destroy the input {given}; choose another --out."

@@ -1,5 +1,6 @@
 """A fitted model with its encoder and class names: all that later items need."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +69,7 @@ class Predictor:
     threshold: float
     method: str
     unknown_share: float | None  # in the target of the fit
+    parameters: Mapping[str, Any]  # what was asked for, so that the fit can be repeated
 
     def predict(self, data: Data, compute: Compute) -> Predictions:
         encoded = self.encoder.encode(data, compute)

@@ -44,6 +44,7 @@ def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bar:
+        bar.console.show_cursor()  # Ctrl-C leaves no time to bring it back
         task = bar.add_task(escape(description), total=total)
         yield lambda count: bar.advance(task, count)
 

@@ -64,9 +64,9 @@ def _check_answers(model: OpenSetClassifier, target: Array, truth: Array) -> Non
 
 
 def _run_exported(model: OpenSetClassifier, vectors: Array) -> Any:
-    from outland.encoders.runtimes import import_onnxruntime
+    import onnxruntime
 
-    session = import_onnxruntime().InferenceSession(to_onnx(model.predictor_).SerializeToString())
+    session = onnxruntime.InferenceSession(to_onnx(model.predictor_).SerializeToString())
     return session.run(["label", "unknown_score"], {session.get_inputs()[0].name: vectors})
 
 

@@ -7,6 +7,7 @@ import typer
 
 from outland.cli import adapt, benchmark, demo, embed, evaluate, export, methods, predict, sort
 from outland.errors import InputError, OutlandWarning, TrainingError
+from outland.interrupts import end_on_interrupt
 from outland.processes import rank
 from outland.progress import show_progress
 from outland.version import __version__
@@ -55,6 +56,7 @@ def _show_warning(
 
 
 def main() -> None:
+    end_on_interrupt()
     show_progress(rank() == 0)
     warnings.showwarning = _show_warning
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

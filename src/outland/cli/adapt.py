@@ -10,7 +10,9 @@ from outland.processes import rank
 
 
 def adapt(
-    source: Annotated[Path, Argument(help="Labelled items: a folder, an .npz file or a table.")],
+    source: Annotated[
+        Path, Argument(help="Labelled items: a folder, an .npz file, a table or BOOK.xlsx#SHEET.")
+    ],
     target: Annotated[Path, Argument(help="Unlabelled items of the new domain.")],
     out: Annotated[Path | None, Option(metavar="RUN", help="The run folder to write.")] = None,
     method: Annotated[str, Option(metavar="NAME", help="See `outland methods`.")] = "auto",
@@ -62,7 +64,7 @@ def adapt(
     if dry_run:
         from outland.cli.dry_run import describe_plan
 
-        print(describe_plan(*prepare(request)))
+        print(describe_plan(*prepare(request, out)[:3]))
         return
     if out is None:
         raise InputError("Say where the run should go, with --out RUN.")

@@ -15,12 +15,13 @@ def export(
     threshold: Annotated[
         float | None, Option(metavar="X", help="Unknown above this score; the run's by default.")
     ] = None,
+    encoder: options.MovedEncoder = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write the model and its encoder as one ONNX file."""
     from outland.runs import export as job
 
-    inputs = job.export(run, out, precision, threshold, overwrite=overwrite)
+    inputs = job.export(run, out, precision, threshold, encoder_name=encoder, overwrite=overwrite)
     print(f"Wrote {out}, {out.stat().st_size / 1e6:.1f} MB.")
     for name, facts in inputs.items():
         encoder = ", read by {encoder} in {precision}".format(**facts) if "encoder" in facts else ""

@@ -16,6 +16,10 @@ Encoder = Annotated[
         help="A timm or sentence-transformers name, a folder of weights, lenet, svhn-cnn or none.",
     ),
 ]
+MovedEncoder = Annotated[
+    str | None,
+    Option("--encoder", metavar="FOLDER", help="Where the model's encoder is, if it has moved."),
+]
 Precision = Annotated[
     str, Option(metavar="NAME", help="Of a frozen encoder: auto, fp32, int8, bf16 or fp16.")
 ]

@@ -16,6 +16,7 @@ def predict(
         float | None, Option(metavar="X", help="Unknown above this score; the run's by default.")
     ] = None,
     id: options.Id = None,
+    encoder: options.MovedEncoder = None,
     device: options.Device = "auto",
     no_cache: options.NoCache = False,
     overwrite: options.Overwrite = False,
@@ -27,7 +28,9 @@ def predict(
     from outland.runs.drift import drift_notice, rejected_in_fit
 
     columns, compute = options.column_choices(id=id), Compute(device, not no_cache)
-    result = job.predict(run, input, out, columns, compute, threshold, overwrite=overwrite)
+    result = job.predict(
+        run, input, out, columns, compute, threshold, encoder_name=encoder, overwrite=overwrite
+    )
     print(f"Labelled {result.counts.total():,} items.")
     print(counts_table(result.counts))
     if result.unreadable:

@@ -5,33 +5,40 @@ import struct
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Collection
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from outland.arrays import Array, blocks
-from outland.data.items import Images, Items, Vectors, take_rows
+from outland.data.items import Data, Images, Items, Vectors, take_rows
+from outland.data.labels import label_text
 from outland.data.limits import check_limit
 from outland.errors import InputError
 
 SUFFIXES = {".npz", ".npy"}
 # Squares of larger numbers overflow float32, in which models compute.
 LARGEST_VALUE = 1e18
+_SPARSE = ("data", "indices", "indptr", "shape", "format")  # as scipy.sparse.save_npz writes them
 
 
 def read_arrays(path: Path, *, labelled: bool) -> Items:
     """`labelled` says whether to read `y` if the file has it."""
-    try:
-        arrays = _open_arrays(path, ("x", "y") if labelled else ("x",))
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, struct.error) as error:
+    arrays = open_arrays(path, ("x", *_SPARSE, *["y"] * labelled))
+    data: Data
+    if "x" in arrays:
+        data = array_data(arrays["x"], path)
+    elif set(_SPARSE) <= set(arrays):
+        data = sparse_data(_sparse_matrix(arrays, path), path)
+    else:
+        with zipfile.ZipFile(path) as archive:
+            names = ", ".join(Path(name).stem for name in archive.namelist())
         raise InputError(
-            f"{path} is damaged or not a NumPy file ({error}); save it again."
-        ) from None
-    data = array_data(arrays["x"], path)
+            f"{path} has no array named x, only {names or 'nothing'}; "
+            "save it with numpy.savez(file, x=..., y=...)."
+        )
     labels = arrays.get("y")
     if labels is not None and labels.shape not in ((len(data),), (len(data), 1)):
         raise InputError(
@@ -41,6 +48,19 @@ def read_arrays(path: Path, *, labelled: bool) -> Items:
     if labels is not None and labels.ndim == 2:
         labels = labels[:, 0]
     return Items(data, range(len(data)), labels)
+
+
+def _sparse_matrix(arrays: dict[str, Array], path: Path) -> Any:
+    from scipy import sparse
+
+    try:
+        kind = {"csr": sparse.csr_array, "csc": sparse.csc_array}[label_text(arrays["format"][()])]
+        parts = tuple(np.array(arrays[name]) for name in ("data", "indices", "indptr"))
+        matrix = kind(parts, shape=tuple(arrays["shape"]))
+        matrix.check_format()
+    except (KeyError, ValueError, TypeError) as error:
+        raise InputError(f"{path} is not a whole CSR matrix ({error}); save it again.") from None
+    return matrix
 
 
 def array_data(values: Array, where: object) -> Vectors | Images:
@@ -63,33 +83,59 @@ def array_data(values: Array, where: object) -> Vectors | Images:
     return Vectors(values)
 
 
+def sparse_data(matrix: Any, where: object) -> Vectors:
+    from scipy.sparse import csr_array
+
+    if len(matrix.shape) != 2 or not all(matrix.shape) or matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"{where} holds {matrix.dtype} of shape {matrix.shape}; "
+            "give numbers of shape (items, features)."
+        )
+    check_limit("items", matrix.shape[0], where)
+    check_limit("columns", matrix.shape[1], where)
+    values = csr_array(matrix, dtype=np.float32)
+    if not values.has_canonical_format:  # SciPy would mend the caller's matrix in place
+        values = values.copy()
+        values.sum_duplicates()
+    for entry in np.flatnonzero(~(np.abs(values.data) < LARGEST_VALUE))[:1]:
+        row = int(np.searchsorted(values.indptr, entry, side="right")) - 1
+        _refuse_value(values.data[entry], row, values.indices[entry], where)
+    return Vectors(values)
+
+
+def _refuse_value(value: float, row: int, column: int, where: object) -> None:
+    raise InputError(
+        f"{where} has {'NaN' if np.isnan(value) else f'{value:g}'} in row {row}, column {column}; "
+        "fill in or remove such values."
+    )
+
+
 def _check_finite(values: Array, where: object) -> None:
-    for rows in blocks(len(values)):
+    for rows in blocks(len(values), min(4096, 1 + 8_000_000 // values.shape[1])):
         block = take_rows(values, rows)
         # Comparisons with NaN are false, so this catches it too.
         if not -LARGEST_VALUE < float(block.min()) <= float(block.max()) < LARGEST_VALUE:
             row, column = np.argwhere(~(np.abs(block.astype(float)) < LARGEST_VALUE))[0]
-            value = "NaN" if np.isnan(block[row, column]) else f"{block[row, column]:g}"
-            raise InputError(
-                f"{where} has {value} in row {rows.start + row}, column {column}; "
-                "fill in or remove such values."
-            )
+            _refuse_value(block[row, column], rows.start + row, column, where)
 
 
-def _open_arrays(path: Path, wanted: tuple[str, ...]) -> dict[str, Array]:
-    if path.suffix.lower() == ".npy":
+def open_arrays(path: Path, wanted: Collection[str]) -> dict[str, Array]:
+    """Those of the wanted arrays that the file has."""
+    try:
         with path.open("rb") as file:
-            return {"x": _map(file, path)}
-    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
-        members = {Path(info.filename).stem: info for info in archive.infolist()}
-        # `X` serves for `x`, unless both are there.
-        found = {key: members.get(key) or members.get(key.upper()) for key in wanted}
-        if found["x"] is None:
-            raise InputError(
-                f"{path} has no array named x, only {', '.join(members) or 'nothing'}; "
-                "save it with numpy.savez(file, x=..., y=...)."
-            )
-        return {key: _map_member(file, archive, info, path) for key, info in found.items() if info}
+            if path.suffix.lower() == ".npy":
+                return {"x": _map(file, path)} if "x" in wanted else {}
+            with zipfile.ZipFile(file) as archive:
+                members = {Path(info.filename).stem: info for info in archive.infolist()}
+                # `X` serves for `x`, unless both are there.
+                found = {key: members.get(key) or members.get(key.upper()) for key in wanted}
+                return {k: _map_member(file, archive, i, path) for k, i in found.items() if i}
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, struct.error) as error:
+        raise InputError(
+            f"{path} is damaged or not a NumPy file ({error}); save it again."
+        ) from None
 
 
 def _map_member(

@@ -24,8 +24,12 @@ class ColumnChoices:
 
 
 def name_key(name: str) -> str:
-    """Names are the same in any letter case, and with any spaces or underscores between words."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    """Names are the same in any letter case, and with any spaces or underscores between words.
+
+    A whole number is the same with or without a fraction of zero.
+    """
+    key = " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    return key.removesuffix(".0") if key.removesuffix(".0").isdecimal() else key
 
 
 class Header:

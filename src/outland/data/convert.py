@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 from PIL.Image import Image
-from scipy.sparse import issparse
 
-from outland.arrays import Array
-from outland.data.arrays import array_data
+from outland.arrays import Array, is_sparse
+from outland.data.arrays import array_data, sparse_data
 from outland.data.columns import ColumnChoices
 from outland.data.folders import IMAGE_SUFFIXES
 from outland.data.items import Data, Images, Texts
@@ -29,14 +28,14 @@ def as_data(
         )
     if hasattr(x, "collect_schema"):  # Polars, perhaps lazy
         x = x.lazy().collect()
-    if hasattr(x, "columns") and not _is_plain_array(x):
+    if hasattr(x, "columns") and _is_plain_array(x):
+        x = x[sorted(x.columns)]
+    elif hasattr(x, "columns"):
         from outland.data.tables.frames import frame_table
 
         return frame_table(x, where, columns or ColumnChoices())
-    if issparse(x):
-        check_limit("columns", x.shape[-1], where)
-        check_limit("entries", x.shape[0] * x.shape[-1], where)
-        return array_data(x.astype(np.float32).toarray(), where)
+    if is_sparse(x):
+        return sparse_data(x, where)
     if isinstance(x, Iterator):
         x = list(x)
     if not isinstance(x, list | tuple):
@@ -50,8 +49,8 @@ def as_data(
 
 
 def _is_plain_array(frame: Any) -> bool:
-    """A pandas frame of numbers whose columns have no names, as scikit-learn takes it."""
-    unnamed = not any(isinstance(name, str) for name in frame.columns)
+    """A pandas frame of numbers whose columns count from 0, as those of an array do."""
+    unnamed = set(frame.columns) == set(range(len(frame.columns)))
     return unnamed and all(dtype.kind in "biuf" for dtype in frame.dtypes)
 
 

@@ -14,12 +14,15 @@ from outland.data.columns import some
 from outland.data.items import Images, Items, Labels
 from outland.data.limits import check_limit
 from outland.errors import InputError, warn
+from outland.files import split_sheet
 
 IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
     *(".ppm", ".pgm", ".pbm", ".jp2", ".avif", ".heic", ".heif"),
 }
-TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods"}
+DELIMITED, JSON_LINES = (".csv", ".tsv", ".txt"), (".jsonl", ".ndjson")
+PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = {*DELIMITED, *JSON_LINES, *PARQUET, *WORKBOOKS}
 
 # What Windows, macOS and network drives put among a user's files.
 _LITTER = {"__macosx", "$recycle.bin", "@eadir", "thumbs.db", "desktop.ini"}
@@ -52,9 +55,17 @@ def has_images(folder: Path) -> bool:
     return any(_suffix(name) in IMAGE_SUFFIXES for name in visible_files(folder))
 
 
+def table_suffix(path: Path | str) -> str:
+    """Of a table file, under any `.gz` and before any sheet's name; else empty."""
+    name = split_sheet(Path(path))[0].name.lower()
+    if (packed := _suffix(name.removesuffix(".gz"))) in (*DELIMITED, *JSON_LINES):
+        return packed
+    return _suffix(name) if _suffix(name) in TABLE_SUFFIXES else ""
+
+
 def table_files(folder: Path) -> list[Path]:
     """In the order that a file manager shows: batch2 before batch10."""
-    names = [name for name in visible_files(folder) if _suffix(name) in TABLE_SUFFIXES]
+    names = [name for name in visible_files(folder) if table_suffix(name)]
     names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
     return [folder / name for name in names]
 

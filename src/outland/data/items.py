@@ -35,10 +35,10 @@ class Data(Protocol):
 @dataclass(frozen=True)
 class Vectors:
     kind: ClassVar[str] = "vectors"
-    values: Array  # (N, D) of any real type, perhaps a memory map
+    values: Array  # (N, D) of any real type, perhaps a memory map or a sparse array of rows
 
     def __len__(self) -> int:
-        return len(self.values)
+        return int(self.values.shape[0])
 
     def take(self, rows: slice | Array) -> Vectors:
         return Vectors(take_rows(self.values, rows))

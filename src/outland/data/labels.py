@@ -33,10 +33,13 @@ def number_labels(
 ) -> Labelling:
     corrections = corrections or {}
     labels = checked_labels(labels, n_items)
-    found, inverse, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    found, inverse = _distinct(labels)
+    counts = np.bincount(inverse)
     check_limit("classes", len(found), "The source")
     names = [label_text(name) for name in found.tolist()]
-    if missing := sorted({label_text(name) for name in background} - set(names)):
+    as_in_source = respelling(names)
+    background = {as_in_source(label_text(name)) for name in background}
+    if missing := sorted(background - set(names)):
         raise InputError(
             f"The background class {missing[0]!r} is not in the source, "
             f"whose classes are {some(names)}."
@@ -53,7 +56,6 @@ def number_labels(
     if twins := next((alike for alike in _by_look(names).values() if len(alike) > 1), None):
         warn(f"These labels look alike, but are separate classes: {some(twins)}.")
 
-    as_in_source = respelling(names)
     corrections = {row: as_in_source(label_text(label)) for row, label in corrections.items()}
     rejected = {*aside, str(_default_unknown_label(known) if unknown_label is None else "")}
     given = {
@@ -68,6 +70,20 @@ def number_labels(
     numbers = np.array([number.get(name, len(classes)) for name in names])
     corrected = {row: number[given[row]] if row in given else len(classes) for row in corrections}
     return Labelling(classes, unknown_label, numbers[inverse], corrected)
+
+
+def _distinct(labels: Array) -> tuple[Array, Array]:
+    """Sorted, and the place of each label. Where 0 and 0.0 both occur, they are the class 0."""
+    found, inverse = np.unique(labels, return_inverse=True)
+    if found.dtype.kind != "U":
+        return found, inverse
+    names = set(found.tolist())
+    whole = (re.sub(r"^(-?\d+)\.0+$", r"\1", name) for name in found.tolist())
+    found, merged = np.unique(
+        [short if short in names else name for short, name in zip(whole, found, strict=True)],
+        return_inverse=True,
+    )
+    return found, merged[inverse]
 
 
 def label_text(label: object) -> str:
@@ -99,7 +115,7 @@ def _by_look(names: Iterable[str]) -> dict[str, list[str]]:
 
 def _loosely(name: str) -> str:
     """Without letter case, a final full stop, leading zeros or a fraction of zero."""
-    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", name_key(name).removesuffix("."))
+    return re.sub(r"^(-?)0*(\d+)(\.0+)?$", r"\1\2", name_key(name).removesuffix("."))
 
 
 def checked_labels(labels: Array, n_items: int) -> Array:

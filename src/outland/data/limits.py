@@ -7,7 +7,6 @@ LIMITS = {
     "items": 100_000_000,
     "columns": 100_000,
     "classes": 10_000,
-    "entries": 1_000_000_000,  # of a sparse matrix, zeros included: every method needs them
 }
 
 
@@ -16,7 +15,6 @@ _FIXES = {
     "items": "split it into parts",
     "columns": "leave some out, or reduce them",
     "classes": "check that these are the labels",
-    "entries": "reduce its columns first, as with TruncatedSVD",
 }
 
 

@@ -5,10 +5,15 @@ from pathlib import Path
 
 from outland.data import arrays, folders
 from outland.data.columns import ColumnChoices
+from outland.data.embedded import with_columns
 from outland.data.items import Images, Items, Labels
+from outland.data.limits import LIMITS
 from outland.errors import InputError
+from outland.files import split_sheet
 
 __all__ = ["ColumnChoices", "Labels", "is_table", "read_items", "stream_items"]
+
+_PART = 16_384  # items
 
 
 def read_items(
@@ -22,6 +27,19 @@ def read_items(
         from outland.data.tables.read import read_table
 
         return read_table(path, labels, columns or ColumnChoices(), needed)
+    return next(_other_parts(path, labels, columns or ColumnChoices(), LIMITS["items"])[0])
+
+
+def _other_parts(
+    path: Path, labels: Labels, columns: ColumnChoices, size: int
+) -> tuple[Iterator[Items], int]:
+    items = _other_items(path, labels)  # memory maps and paths: nothing is loaded yet
+    if path.is_file() and path.suffix.lower() in arrays.SUFFIXES:
+        return with_columns(items, path, columns, size), len(items)
+    return iter([items]), len(items)
+
+
+def _other_items(path: Path, labels: Labels) -> Items:
     suffix, labelled = path.suffix.lower(), labels != "never"
     if path.is_dir():
         return folders.read_image_folder(path, labels)
@@ -34,7 +52,7 @@ def read_items(
     else:
         raise InputError(
             f"{path} is not a kind of input that Outland reads; give a folder of images, "
-            "an .npz or .npy file, or a CSV, TSV, Parquet or xlsx table."
+            "an .npz or .npy file, or a CSV, TSV, JSON lines, Parquet or xlsx table."
         )
     if labels == "required" and items.labels is None:
         raise InputError(f"{path} has no labels; {fix}.")
@@ -56,16 +74,17 @@ def stream_items(
         from outland.data.tables.read import stream_table
 
         return stream_table(path, labels, columns, needed, usual_id), None
-    items = read_items(path, labels, columns)  # memory maps and paths: nothing is loaded yet
-    return iter([items]), len(items)
+    return _other_parts(path, labels, columns, _PART)
 
 
 def is_table(path: Path, columns: ColumnChoices | None = None, needed: Sequence[str] = ()) -> bool:
     """A folder with both tables and images counts as its tables only if columns are named."""
-    if not path.exists():
+    if not split_sheet(path)[0].exists():
         raise InputError(f"{path} does not exist; check the path.")
     if not path.is_dir():
-        return path.suffix.lower() in {*folders.TABLE_SUFFIXES, ".txt"}
-    if not (needed or (columns and columns.named)) and folders.has_images(path):
-        return False
-    return bool(folders.table_files(path))
+        return bool(folders.table_suffix(path))
+    tables = folders.table_files(path)
+    if not tables or not folders.has_images(path):
+        return bool(tables)
+    is_named = bool(needed or (columns and columns.named))
+    return is_named and any(folders.table_suffix(file) != ".txt" for file in tables)

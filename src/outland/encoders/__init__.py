@@ -1,12 +1,15 @@
 """Items to vectors. Each encoder is imported on request, so that vectors load no image library."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
+from outland.arrays import Array
 from outland.data.items import TABLE_ROWS, Data, Images, Texts, Vectors
-from outland.encoders.base import Compute, Encoder, VectorInput, expect
+from outland.data.matching import as_table
+from outland.encoders.base import Compute, Encoder, VectorInput
 from outland.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,24 +46,44 @@ def table_encoder(encoder: Encoder) -> "TableInput | None":
     return cast("TableInput", encoder) if kind_read_by(encoder) == TABLE_ROWS else None
 
 
+def relocated(encoder: Encoder, name: str | None) -> Encoder:
+    """The same encoder, with its weights in another place. Other weights are refused on use."""
+    if name is None:
+        return encoder
+    if table := table_encoder(encoder):
+        if part := table.image_encoder:
+            return replace(table, image_encoder=relocated(part, name))
+        if text := table.text_encoder:
+            return replace(table, text_encoder=replace(text, name=full_name(name)))
+    elif hasattr(encoder, "weights"):
+        return replace(cast(Any, encoder), name=full_name(name))  # type: ignore[no-any-return]
+    raise InputError("This model has no pretrained encoder; leave out --encoder.")
+
+
 def full_name(name: str) -> str:
     """One spelling for each encoder, which holds from any working directory."""
     path = Path(name).expanduser()
-    is_local = path.is_file() or (path / "config.json").is_file()
+    is_local = path.is_file() or any(path.glob("*.json")) or name.startswith((".", "~", "/"))
     return str(path.resolve()) if is_local else name.removeprefix("timm/")
 
 
 def choose_encoder(
-    source: Data, target: Data | None, name: str, precision: str, compute: Compute
+    source: Data,
+    target: Data | None,
+    name: str,
+    precision: str,
+    compute: Compute,
+    *,
+    labels: Array | None = None,
 ) -> Encoder:
-    """The frozen encoder that `name` means for this kind of data."""
+    """The frozen encoder that `name` means for this kind of data. `labels` count from 0."""
     if isinstance(source, Vectors) and name in ("auto", "none"):
         return VectorInput(source.values.shape[1])
-    if source.kind == TABLE_ROWS:
-        from outland.data.tables.table import Table
+    if (table := as_table(source)) is not None:
         from outland.encoders.tables import TableInput
 
-        return TableInput.fitting(expect(Table, source), target, name, precision, compute)
+        choice = name, precision, compute
+        return TableInput.fitting(table, table.roles, labels, as_table(target), choice)
     if isinstance(source, Images) and name not in DIGIT_NETWORKS:
         from outland.encoders.images import DEFAULT_IMAGE_ENCODER, FrozenImages, Pixels
 
@@ -72,7 +95,9 @@ def choose_encoder(
         from outland.encoders.texts import DEFAULT_TEXT_ENCODER, FrozenTexts
 
         name = DEFAULT_TEXT_ENCODER if name == "auto" else full_name(name)
-        return FrozenTexts.named(name, precision, compute)
+        others = target.values if isinstance(target, Texts) else []
+        encoder = FrozenTexts.named(name, precision, compute)
+        return encoder.without_shared(source.values, labels, others)
     if isinstance(source, Images):
         raise InputError(
             f"The encoder {name} has no weights until a method trains it; "

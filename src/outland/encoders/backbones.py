@@ -1,6 +1,7 @@
 """timm models as modules from uint8 pixels (N, H, W, 3) to vectors."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,11 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from outland.data.pixels import decode
-from outland.encoders.graphs import Graph
+from outland.encoders.graphs import FP32, Graph
 from outland.encoders.quantise import quantise
 from outland.encoders.rotation import FRAGILE, rotate_channels
 from outland.encoders.runtimes import onnxruntime_network
-from outland.encoders.torch_tools import (
-    allow_torchvision,
-    fetch_weights,
-    reload,
-    to_onnx,
-    weights_hash,
-)
+from outland.encoders.torch_tools import allow_torchvision, keeping_random_state, to_onnx, weigh
 from outland.errors import InputError
 
 _SIZE = 224  # also for models whose configuration asks for more, as DINOv2's does
@@ -38,6 +33,9 @@ class Backbone(nn.Module):
         super().__init__()
         self.model = model
         self.size = min(_SIZE, config.get("input_size", [_SIZE])[-1])
+        self.is_resized = (
+            bool(config.get("fixed_input_size")) and self.size < config["input_size"][-1]
+        )
         self.crop = float(config.get("crop_pct") or 1.0)
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(config["std"]), persistent=False)
@@ -70,19 +68,17 @@ class ClassTokenBlock(nn.Module):
         return output
 
 
-def load_backbone(name: str) -> Backbone:
-    """A timm name, a Hugging Face name, a timm folder, or AlexNet's weights as one file."""
+@keeping_random_state()
+def load_backbone(path: Path) -> Backbone:
+    """A timm folder, or AlexNet's weights as one file."""
     allow_torchvision()
-    path = Path(name)
-    if not path.exists():
-        repository = name if "/" in name else f"timm/{name}"
-        path = fetch_weights(repository, ["config.json", _WEIGHTS], [])
     try:
-        return _timm_backbone(path) if path.is_dir() else _alexnet(path)
+        return (_timm_backbone(path) if path.is_dir() else _alexnet(path)).eval()
     except (OSError, KeyError, ValueError, RuntimeError, SafetensorError) as error:
+        reason = textwrap.shorten(str(error), 200, placeholder=" …").rstrip(".: ")
         raise InputError(
-            f"{name} is not a timm folder (config.json and {_WEIGHTS}) or torchvision's AlexNet "
-            f"weights as a safetensors file ({str(error).splitlines()[0].rstrip('.: ')})."
+            f"{path} is not a timm folder (config.json and its own {_WEIGHTS}) or torchvision's "
+            f"AlexNet weights as a safetensors file ({reason})."
         ) from error
 
 
@@ -91,17 +87,18 @@ def _timm_backbone(folder: Path) -> Backbone:
 
     config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     preprocessing = _IMAGENET | config.get("pretrained_cfg", {})
-    options = config.get("model_args", {})
+    options = config.get("model_args", {}) | {"num_classes": 0}
     if preprocessing.get("fixed_input_size"):
         options["img_size"] = min(_SIZE, preprocessing["input_size"][-1])
-    (folder / _WEIGHTS).stat()
-    source = {"file": str(folder / _WEIGHTS), "custom_load": False}
+    published = timm.models.get_pretrained_cfg(config["architecture"])
+    heads = published.classifier if published else None
+    prefixes = tuple(f"{head}." for head in ([heads] if isinstance(heads, str) else heads or ()))
+    weights = timm.models.clean_state_dict(load_file(folder / _WEIGHTS))
+    # timm checks no key at all when it drops a classifier itself, so it is given none.
+    headless = {key: value for key, value in weights.items() if not key.startswith(prefixes)}
+    source = {"state_dict": headless, "custom_load": False, "num_classes": 0, "label_offset": 0}
     model: Any = timm.create_model(
-        config["architecture"],
-        pretrained=True,
-        pretrained_cfg_overlay=source,
-        num_classes=0,
-        **options,
+        config["architecture"], pretrained=True, pretrained_cfg_overlay=source, **options
     )
     if "dinov2" in config["architecture"] and model.global_pool == "token":
         model.blocks[-1] = ClassTokenBlock(model.blocks[-1])
@@ -117,24 +114,29 @@ def _alexnet(file: Path) -> Backbone:
     return Backbone(model, _IMAGENET)
 
 
-def convert_backbone(name: str, folder: Path) -> dict[str, Any]:
-    with torch.random.fork_rng(devices=[]):
-        backbone = load_backbone(name).eval()
-    (folder / "fp32.onnx").write_bytes(to_onnx(backbone, {"pixels": backbone.example}, free={}))
+def convert_backbone(source: Path, folder: Path) -> dict[str, Any]:
+    backbone = load_backbone(source)
+    tensors = weigh(backbone, source)
+    (folder / FP32).write_bytes(to_onnx(backbone, {"pixels": backbone.example}, free={}))
     with torch.no_grad():
         width = backbone(backbone.example).shape[1]
-    weights = weights_hash(backbone)
-    return {"weights": weights, "size": backbone.size, "crop": backbone.crop, "width": width}
+    return {
+        "tensors": tensors,
+        "resized": backbone.is_resized,
+        "size": backbone.size,
+        "crop": backbone.crop,
+        "width": width,
+    }
 
 
+@keeping_random_state()
 def quantise_backbone(graph: Graph, int8: Path) -> None:
-    backbone = reload(graph, load_backbone)
+    backbone = load_backbone(graph.source())
     if any(isinstance(part, ClassTokenBlock) for part in backbone.modules()):
-        with torch.random.fork_rng(devices=[]):
-            rotate_channels(backbone.model)
+        rotate_channels(backbone.model)
         quantise(to_onnx(backbone, {"pixels": backbone.example}, free={}), int8, spare=FRAGILE)
     else:
-        quantise(graph.file("fp32"), int8)
+        quantise(graph.file(FP32), int8)
     _check_int8(graph.name, backbone, int8)
 
 

@@ -7,6 +7,7 @@ from typing import ClassVar, TypeVar
 import numpy as np
 
 from outland.arrays import Array
+from outland.blocks import Block
 from outland.data.items import Data, Vectors
 from outland.errors import InputError
 
@@ -26,10 +27,13 @@ class Encoded:
     values: Array  # the readable items only, in order
     skipped: dict[int, str] = field(default_factory=dict)  # row to reason
 
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
     @property
     def rows(self) -> Array:
         """The row of each value among all items."""
-        return np.delete(np.arange(len(self.values) + len(self.skipped)), list(self.skipped))
+        return np.delete(np.arange(len(self) + len(self.skipped)), list(self.skipped))
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,10 @@ class Encoder(ABC):
     @abstractmethod
     def encode(self, data: Data, compute: Compute) -> Encoded: ...
 
+    @abstractmethod
+    def blocks(self) -> list[Block]:
+        """What the columns of its vectors are, in their order."""
+
 
 def expect(kind: type[D], data: Data) -> D:
     if not isinstance(data, kind):
@@ -53,6 +61,9 @@ def expect(kind: type[D], data: Data) -> D:
 @dataclass(frozen=True)
 class VectorInput(Encoder):
     width: int
+
+    def blocks(self) -> list[Block]:
+        return [Block("numbers", self.width)]
 
     def encode(self, data: Data, compute: Compute) -> Encoded:
         values = expect(Vectors, data).values

@@ -7,7 +7,7 @@ import sys
 from functools import cache
 
 from outland.encoders.runtimes import processor_has_bf16
-from outland.errors import InputError
+from outland.errors import InputError, warn
 from outland.processes import local_rank
 
 PRECISIONS = ("auto", "fp32", "int8", "bf16", "fp16")
@@ -29,11 +29,29 @@ def resolve_device(device: str) -> str:
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     present += ["mps"] * torch.backends.mps.is_available()
     if device == "auto":
-        return present[local_rank() % len(present)] if present else "cpu"
+        for each in present[local_rank() :] + present[: local_rank()]:
+            if (reason := _failure(each)) is None:
+                return each
+            warn(f"The device {each} is not used, as it cannot run: {reason}.")
+        return "cpu"
     wanted = f"cuda:{local_rank()}" if device == "cuda" else device
     if wanted not in present:
         raise InputError(f"PyTorch finds no device {device!r} here; use --device auto.")
+    if reason := _failure(wanted):
+        raise InputError(f"The device {wanted} cannot run ({reason}); use --device auto.")
     return wanted
+
+
+def _failure(device: str) -> str | None:
+    """A GPU is counted even if it is full, or too old for this driver or build of PyTorch."""
+    import torch
+
+    try:
+        square = torch.ones(8, 8, dtype=torch.float16, device=device)
+        (square @ square).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return (str(error).splitlines() or [type(error).__name__])[0].rstrip(".")
+    return None
 
 
 def choose_precision(asked: str, device: str, *, int8_is_safe: bool) -> str:

@@ -1,86 +1,145 @@
 """Pretrained encoders are converted to ONNX once and kept, so that later runs need no torch."""
 
 import json
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from outland.encoders.cache import digest
 from outland.encoders.runtimes import Network, onnxruntime_network, openvino_network
-from outland.errors import InputError
+from outland.encoders.weights import REVISIONS, source_files, weights_hash
+from outland.errors import InputError, warn
 from outland.files import cache_folder, whole_file, whole_folder
 from outland.progress import note
 
 # Part of every cache key. Raise it when conversion or preprocessing changes the vectors.
-RECIPE = 1
-
-# Writes fp32.onnx into a folder and returns facts about the encoder, `weights` (a hash) among them.
-Converter = Callable[[str, Path], dict[str, Any]]
-Quantiser = Callable[["Graph", Path], None]  # writes the int8 file
+RECIPE = 2
+FP32, _INT8, _FACTS = "fp32.onnx", "int8.onnx", "facts.json"
 
 
 @dataclass(frozen=True)
 class Graph:
-    name: str
-    folder: Path
-    facts: dict[str, Any]
-    quantise: Quantiser
+    """A converted encoder. What is missing, damaged or stale is made again when it is asked for."""
 
-    def file(self, precision: str) -> Path:
-        fp32 = self.folder / "fp32.onnx"
+    name: str
+    locate: Callable[[str], Path]  # finds the published files
+    convert: Callable[[Path, Path], dict[str, Any]]  # writes FP32 into a folder; returns facts
+    quantise: Callable[["Graph", Path], None]  # writes the int8 file
+    variant: str = ""
+
+    @property
+    def folder(self) -> Path:
+        key = digest(repr((RECIPE, self.name, self.variant)).encode()).hex()[:24]
+        return cache_folder() / "encoders" / key
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        """Those of `convert`, and `weights`, the hash of the published files."""
+        facts: dict[str, Any] = json.loads(self.file(_FACTS).read_bytes())
+        return facts
+
+    def file(self, name: str) -> Path:
+        """One that `convert` wrote."""
+        from filelock import FileLock
+
+        if not self._is_usable(name):
+            self.folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder.with_suffix(".lock")):
+                if not self._is_usable(name):  # another process may have made it meanwhile
+                    self._build()
+        return self.folder / name
+
+    def onnx(self, precision: str) -> Path:
         if precision != "int8":
-            return fp32
-        int8 = self.folder / "int8.onnx"
+            return self.file(FP32)
+        int8 = self.folder / _INT8
         if not _is_whole(int8):
+            self.file(FP32)  # building it anew would take the draft's folder away
             with whole_file(int8) as draft:
                 self.quantise(self, draft)
-                _size_file(int8).write_text(str(draft.stat().st_size))
+                _checksum_file(int8).write_text(_checksum(draft))
         return int8
 
     def network(self, precision: str) -> Network:
-        return _load(self.file(precision), precision)
+        return _load(self, precision, self.folder, self.facts["graph"])
 
-    def check_weights(self, weights: str) -> None:
-        if self.facts["weights"] != weights:
+    def source(self) -> Path:
+        """The published files again, which must be those that were converted."""
+        path = self.locate(self.name)
+        if weights_hash(path) != self.facts["weights"]:
+            raise InputError(
+                f"The weights of {self.name} have changed since they were prepared; run this again."
+            )
+        return path
+
+    def check_weights(self, weights: str, *, format_1: bool) -> None:
+        """Format 1 hashed the loaded network, and resized position embeddings vary by processor."""
+        if self.facts["tensors" if format_1 else "weights"] == weights:
+            return
+        if not (format_1 and self.facts.get("resized")):
             raise InputError(
                 f"The weights of {self.name} here are not those that the model was fitted with "
-                f"(hash {weights[:12]}); supply the same weights, or adapt again."
+                f"(hash {weights[:12]}); give the same weights with --encoder, or adapt again."
             )
+        if not self.facts["pinned"]:
+            warn(f"This model's format cannot show that {self.name} still has the same weights.")
+
+    def _is_usable(self, name: str) -> bool:
+        if not (_is_whole(self.folder / _FACTS) and _is_whole(self.folder / name)):
+            return False
+        stamps = json.loads((self.folder / _FACTS).read_bytes())["stamps"]
+        if Path(self.name).is_absolute():
+            return bool(stamps == _stamps(source_files(self.locate(self.name))))
+        # The hub's cache may have been emptied, which takes nothing from the conversion.
+        return bool(_stamps(list(map(Path, stamps))).items() <= stamps.items())
+
+    def _build(self) -> None:
+        note(f"Preparing {self.name} for this machine (once).")
+        source = self.locate(self.name)
+        with whole_folder(self.folder, replace=True) as draft:
+            facts = self.convert(source, draft) | {
+                "weights": weights_hash(source),
+                "pinned": source.name in REVISIONS.values(),
+                "stamps": _stamps(source_files(source)),
+                "graph": _checksum(draft / FP32),
+            }
+            (draft / _FACTS).write_text(json.dumps(facts))
+            for file in list(draft.iterdir()):
+                _checksum_file(file).write_text(_checksum(file))
 
 
-def find_graph(name: str, convert: Converter, quantise: Quantiser) -> Graph:
-    key = digest(repr((RECIPE, name, _local_files(Path(name)))).encode()).hex()[:24]
-    folder = cache_folder() / "encoders" / key
-    with suppress(OSError, ValueError):
-        if _is_whole(folder / "fp32.onnx"):
-            return Graph(name, folder, json.loads((folder / "facts.json").read_text()), quantise)
-    note(f"Preparing {name} for this machine (once).")
-    with whole_folder(folder, replace=True) as draft:
-        facts = convert(name, draft)
-        (draft / "facts.json").write_text(json.dumps(facts))
-        _size_file(draft / "fp32.onnx").write_text(str((draft / "fp32.onnx").stat().st_size))
-    return Graph(name, folder, facts, quantise)
+def _stamps(files: list[Path]) -> dict[str, str]:
+    return {str(file): _stamp(file) for file in files if file.is_file()}
 
 
-def _local_files(path: Path) -> list[tuple[str, int, int]]:
-    """Lets the key notice new weights in a user's folder."""
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()]
+def _stamp(file: Path) -> str:
+    status = file.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _size_file(graph: Path) -> Path:
-    return graph.with_suffix(".size")
+def _checksum_file(file: Path) -> Path:
+    return file.with_suffix(".crc")
 
 
-def _is_whole(graph: Path) -> bool:
+def _checksum(file: Path) -> str:
+    checksum = 0
+    with file.open("rb") as content:
+        while block := content.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return str(checksum)
+
+
+def _is_whole(file: Path) -> bool:
     with suppress(OSError):
-        return _size_file(graph).read_text() == str(graph.stat().st_size)
+        return _checksum_file(file).read_bytes() == _checksum(file).encode()
     return False
 
 
 @lru_cache(maxsize=2)
-def _load(file: Path, precision: str) -> Network:
+def _load(graph: Graph, precision: str, *_identity: object) -> Network:
+    file = graph.onnx(precision)
     return openvino_network(file, precision) if precision == "bf16" else onnxruntime_network(file)

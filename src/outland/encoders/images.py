@@ -9,31 +9,39 @@ from typing import Any, ClassVar
 import numpy as np
 
 from outland.arrays import Array, blocks
+from outland.blocks import Block
 from outland.data.items import Data, Images
 from outland.data.pixels import Picture, UnreadableImage, decode, fetch, open_upright
 from outland.encoders.base import Compute, Encoded, Encoder, expect
 from outland.encoders.cache import VectorCache, digest
 from outland.encoders.devices import choose_precision, resolve_device, usable_precision
-from outland.encoders.graphs import RECIPE, Graph, find_graph
+from outland.encoders.graphs import RECIPE, Graph
 from outland.encoders.runtimes import Network, onnxruntime_network
+from outland.encoders.weights import locate
 from outland.encoders.workers import in_parallel, once
 from outland.progress import progress
 
 DEFAULT_IMAGE_ENCODER = "vit_small_patch14_dinov2.lvd142m"
 
 
+def _locate(name: str) -> Path:
+    return locate(name, "timm", ["config.json"])
+
+
+def _convert(source: Path, folder: Path) -> dict[str, Any]:
+    from outland.encoders.backbones import convert_backbone
+
+    return convert_backbone(source, folder)
+
+
+def _quantise(graph: Graph, int8: Path) -> None:
+    from outland.encoders.backbones import quantise_backbone
+
+    quantise_backbone(graph, int8)
+
+
 def image_graph(name: str) -> Graph:
-    def convert(name: str, folder: Path) -> dict[str, Any]:
-        from outland.encoders.backbones import convert_backbone
-
-        return convert_backbone(name, folder)
-
-    def quantise(graph: Graph, int8: Path) -> None:
-        from outland.encoders.backbones import quantise_backbone
-
-        quantise_backbone(graph, int8)
-
-    return find_graph(name, convert, quantise)
+    return Graph(name, _locate, _convert, _quantise)
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ class FrozenImages(Encoder):
     size: int
     crop: float
     precision: str
+    format_1: bool = False  # which hashed the weights in another way
 
     @classmethod
     def named(cls, name: str, precision: str, compute: Compute) -> "FrozenImages":
@@ -54,14 +63,20 @@ class FrozenImages(Encoder):
         facts = image_graph(name).facts
         return cls(name, facts["weights"], facts["size"], facts["crop"], precision)
 
-    def encode(self, data: Data, compute: Compute) -> Encoded:
-        images = expect(Images, data)
+    def blocks(self) -> list[Block]:
+        return [Block("embedding", self.graph().facts["width"])]
+
+    def graph(self) -> Graph:
         graph = image_graph(self.name)
-        graph.check_weights(self.weights)
+        graph.check_weights(self.weights, format_1=self.format_1)
+        return graph
+
+    def encode(self, data: Data, compute: Compute) -> Encoded:
+        images, graph = expect(Images, data), self.graph()
         precision = usable_precision(self.precision, compute.device)
         on_gpu = precision == "fp16"
         network = once(lambda: _on_gpu(graph, compute) if on_gpu else graph.network(precision))
-        recipe = repr((RECIPE, self.weights, self.size, self.crop, precision))
+        recipe = repr((RECIPE, graph.facts["graph"], self.weights, self.size, self.crop, precision))
         with closing(VectorCache(recipe, enabled=compute.cache)) as cache:
             return _encode(
                 images,
@@ -75,9 +90,9 @@ class FrozenImages(Encoder):
 
 def _on_gpu(graph: Graph, compute: Compute) -> Network:
     from outland.encoders.backbones import load_backbone
-    from outland.encoders.torch_tools import reload, torch_network
+    from outland.encoders.torch_tools import torch_network
 
-    return torch_network(reload(graph, load_backbone), resolve_device(compute.device))
+    return torch_network(load_backbone(graph.source()), resolve_device(compute.device))
 
 
 @dataclass(frozen=True)
@@ -102,6 +117,9 @@ class Pixels(Encoder):
                 continue
         size = min([at_most, *(min(image.size) for image in opened)])
         return cls(size, 1 if all(image.mode == "L" for image in opened) else 3)
+
+    def blocks(self) -> list[Block]:
+        return [Block("embedding", self.size**2 * self.channels)]
 
     def pixels(self, data: Data) -> Encoded:
         """uint8 (N, size, size, channels)."""

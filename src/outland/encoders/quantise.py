@@ -4,15 +4,12 @@ import logging
 import re
 from pathlib import Path
 
-from outland.encoders.runtimes import import_onnxruntime
-
 
 def quantise(fp32: Path | bytes, int8: Path, spare: str | None = None) -> None:
     """Activations are scaled per call, so a graph must take one item a call to be repeatable.
 
     Products whose names match `spare` stay in fp32.
     """
-    import_onnxruntime()
     import onnx
     from onnxruntime.quantization import quantize_dynamic
 

@@ -1,14 +1,11 @@
-"""Runs an ONNX graph on the processor, without torch and without sending usage data."""
+"""Runs an ONNX graph on the processor, without torch."""
 
-import os
 import platform
-import sys
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from outland.arrays import Array
 from outland.processes import cores
@@ -18,20 +15,9 @@ from outland.processes import cores
 Network = Callable[[Mapping[str, Array]], Array]
 
 
-def import_onnxruntime() -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime
-
-
-def import_openvino() -> Any:
-    # OpenVINO falls back to a silent stub when its telemetry package cannot be imported.
-    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-    import openvino
-
-    return openvino
+# OpenVINO's bindings fill C++ statics on first use, and let go of the GIL while they hold the
+# statics' guards. Two threads that get there together wait for each other for ever.
+_FIRST_CALL = threading.Lock()
 
 
 @cache
@@ -42,14 +28,15 @@ def processor_has_bf16() -> bool:
         if "bf16" not in Path("/proc/cpuinfo").read_text():
             return False  # spares the import
     try:
-        core = import_openvino().Core()
+        import openvino
     except ImportError:
         return False
-    return "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def onnxruntime_network(graph: Path | bytes) -> Network:
-    onnxruntime = import_onnxruntime()
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
@@ -64,22 +51,31 @@ def onnxruntime_network(graph: Path | bytes) -> Network:
 
 
 def openvino_network(graph: Path, precision: str) -> Network:
+    import openvino
+
     settings = {
         "INFERENCE_PRECISION_HINT": {"fp32": "f32"}.get(precision, precision),
         "INFERENCE_NUM_THREADS": cores(),
         "NUM_STREAMS": cores(),
-        "CACHE_DIR": str(graph.parent / "openvino"),
+        "ENABLE_CPU_PINNING": False,  # every process would pin its threads to the same first cores
     }
-    compiled = import_openvino().Core().compile_model(str(graph), "CPU", settings)
-    own = threading.local()
+    with _FIRST_CALL:
+        compiled = openvino.Core().compile_model(str(graph), "CPU", settings)
+    own, has_run = threading.local(), threading.Event()
 
-    def run(inputs: Mapping[str, Array]) -> Array:
+    def infer(inputs: Mapping[str, Array]) -> Array:
         if not hasattr(own, "request"):
             own.request = compiled.create_infer_request()
         # A blocking call would run on the first stream, whichever thread makes it.
         own.request.start_async(dict(inputs))
         own.request.wait()
         output: Array = own.request.get_output_tensor(0).data.copy()
+        return output
+
+    def run(inputs: Mapping[str, Array]) -> Array:
+        with nullcontext() if has_run.is_set() else _FIRST_CALL:
+            output = infer(inputs)
+        has_run.set()
         return output
 
     return run

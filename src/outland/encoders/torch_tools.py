@@ -2,26 +2,23 @@
 
 import hashlib
 import io
-import os
+import random
+import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
-from importlib.metadata import version
+from importlib import import_module
 from pathlib import Path
 from threading import Lock
-from typing import TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from outland.arrays import Array
-from outland.encoders.graphs import Graph
 from outland.encoders.runtimes import Network
-from outland.errors import InputError
-
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-
-M = TypeVar("M", bound=nn.Module)
+from outland.encoders.weights import check_size
 
 
 @cache
@@ -29,51 +26,51 @@ def allow_torchvision() -> None:
     """Let PyPI's torchvision, which timm and transformers import, load beside a CPU-only torch.
 
     Its compiled operators need CUDA and are never used here, yet the import insists on two.
+    They are stood in for only after the real ones have failed: defining both aborts Python.
     """
-    mismatched = version("torch").endswith("+cpu") and "+" not in version("torchvision")
-    if mismatched and not hasattr(torch.ops.torchvision, "nms"):
+    try:
+        import_module("torchvision")
+    except RuntimeError as error:
+        if "torchvision::nms" not in str(error):
+            raise
         for name in ("nms", "qnms"):
             schema = "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor"
             torch.library.define(f"torchvision::{name}", schema)
+        for name in [name for name in sys.modules if name.startswith("torchvision.")]:
+            del sys.modules[name]  # the next import must bind them to a new package
 
 
-def fetch_weights(repository: str, needed: list[str], patterns: list[str]) -> Path:
-    """A Hugging Face model's folder. The network is used only if a needed file is absent."""
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
+@contextmanager
+def keeping_random_state(device: str = "cpu") -> Iterator[None]:
+    """Leave the caller's generators as they were, that of `device` included."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    place = torch.device(device)
+    others = [] if place.type == "cpu" else [place.index or 0]
     try:
-        cached = [try_to_load_from_cache(repository, file) for file in needed]
-        if all(isinstance(file, str) for file in cached):
-            return Path(str(cached[0])).parent
-        folder = Path(snapshot_download(repository, allow_patterns=[*needed, *patterns]))
-        for file in needed:
-            (folder / file).stat()
-    except Exception as error:  # the client raises its own kinds, and those of its HTTP library
-        raise InputError(
-            f"The encoder {repository} is not on this machine and cannot be downloaded "
-            f"({type(error).__name__}); check the name, or run `hf download {repository} "
-            "--local-dir FOLDER` where there is a network and pass --encoder FOLDER."
-        ) from error
-    return folder
+        with torch.random.fork_rng(others, device_type=place.type if others else "cuda"):
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002
 
 
-def weights_hash(module: nn.Module) -> str:
+def seed_generators(seed: int, device: str) -> None:
+    """`torch.manual_seed` would also seed every GPU that is not in use."""
+    torch.default_generator.manual_seed(seed)
+    if device.startswith("cuda"):
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+    elif device.startswith("mps"):
+        torch.mps.manual_seed(seed)
+
+
+def weigh(module: nn.Module, source: Path) -> str:
+    """Refuses a network that is too large to convert. Returns its hash as format 1 took it."""
+    check_size(str(source), 4 * sum(each.numel() for each in module.parameters()))
     hashed = hashlib.sha256()
     for _, tensor in sorted(module.state_dict().items()):
-        hashed.update(tensor.contiguous().numpy().tobytes())
+        hashed.update(tensor.contiguous().numpy().data)
     return hashed.hexdigest()
-
-
-def reload(graph: Graph, load: Callable[[str], M]) -> M:
-    """The module that the graph was converted from. A hub's weights may have been replaced."""
-    with torch.random.fork_rng(devices=[]):
-        module = load(graph.name).eval()
-    if weights_hash(module) != graph.facts["weights"]:
-        raise InputError(
-            f"The weights of {graph.name} have changed since they were prepared; "
-            f"delete {graph.folder} to use the new ones."
-        )
-    return module
 
 
 def to_onnx(module: nn.Module, inputs: Mapping[str, Tensor], free: Mapping[int, str]) -> bytes:

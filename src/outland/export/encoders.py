@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import ndonnx as ndx
-import numpy as np
 import onnx
 import spox
 import spox.opset.ai.onnx.v21 as op
 
 from outland.encoders.base import Encoder, VectorInput
 from outland.encoders.graphs import Graph
-from outland.encoders.images import FrozenImages, Pixels, image_graph
+from outland.encoders.images import FrozenImages, Pixels
 from outland.encoders.tables import TableInput
-from outland.encoders.texts import FrozenTexts, text_graph
+from outland.encoders.texts import FrozenTexts
 
 _PADDING = -1
 
@@ -61,7 +60,7 @@ def _pixels(encoder: Pixels) -> Input:
 
 
 def _frozen_images(encoder: FrozenImages, precision: str) -> Input:
-    network, facts = _pretrained(encoder, image_graph(encoder.name), precision)
+    network, facts = _pretrained(encoder, encoder.graph(), precision)
     shape, steps = (encoder.size, encoder.size, 3), _image_steps(encoder, 3)
     return Input("pixels", shape, ndx.uint8, _one_at_a_time(network), steps | facts)
 
@@ -72,39 +71,43 @@ def _image_steps(encoder: Pixels | FrozenImages, channels: int) -> dict[str, Any
 
 
 def _frozen_texts(encoder: FrozenTexts, precision: str) -> Input:
-    graph = text_graph(encoder.name)
+    graph = encoder.graph()
     network, facts = _pretrained(encoder, graph, precision)
 
-    def without_padding(padded: spox.Var) -> spox.Var:
+    def in_windows(padded: spox.Var) -> spox.Var:
         ids = ndx.asarray(padded)
-        return network(ndx.reshape(ids[ids != _PADDING], (1, -1)).unwrap_spox())
+        windows = encoder.windows(graph).cut(ndx, ids[ids != _PADDING])
+        return ndx.mean(_one_at_a_time(network)(windows), axis=0, keepdims=True).unwrap_spox()
 
-    tokenizer = (graph.folder / "tokenizer.json").read_text(encoding="utf-8")
-    encode, facts = _one_at_a_time(without_padding), {"padding": _PADDING} | facts
+    tokenizer = encoder.tokenizer(graph).to_str()
+    encode, facts = _one_at_a_time(in_windows), {"padding": _PADDING} | facts
     return Input("token_ids", ("tokens",), ndx.int64, encode, facts, {"tokenizer": tokenizer})
 
 
 def _table(table: TableInput, precision: str) -> list[Input]:
-    def filled(numbers: ndx.Array) -> ndx.Array:
-        fills = ndx.asarray(np.array(table.fills, np.float32))
-        return ndx.where(ndx.isnan(numbers), fills, numbers)
-
-    def one_hot(cells: ndx.Array) -> ndx.Array:
-        columns = np.repeat(np.arange(len(table.levels)), list(map(len, table.levels)))
-        repeated = ndx.take(cells, ndx.asarray(columns), axis=1)
-        return ndx.astype(repeated == ndx.asarray(np.concatenate(table.levels)), ndx.float32)
+    def coded(cells: ndx.Array) -> ndx.Array:
+        return ndx.concat(
+            [_category(table, k, cells[:, k]) for k in range(len(table.levels))], axis=1
+        )
 
     inputs = []
     if table.numbers:
-        facts: dict[str, Any] = {"columns": table.numbers, "fills": table.fills}
-        inputs.append(Input("numbers", (len(table.numbers),), ndx.float32, filled, facts))
+        facts: dict[str, Any] = {"columns": table.numbers}
+        inputs.append(Input("numbers", (len(table.numbers),), ndx.float32, lambda x: x, facts))
     if table.categories:
         facts = {"columns": table.categories, "levels": table.levels}
-        inputs.append(Input("categories", (len(table.categories),), ndx.utf8, one_hot, facts))
+        inputs.append(Input("categories", (len(table.categories),), ndx.utf8, coded, facts))
     for encoder, columns in (table.text_encoder, table.texts), (table.image_encoder, table.images):
         if encoder:
             inputs += [_for_columns(each, columns) for each in inputs_of(encoder, precision)]
     return inputs
+
+
+def _category(table: TableInput, number: int, cells: ndx.Array) -> ndx.Array:
+    levels = table.levels[number]
+    rows = {"": len(levels) + 1} | {level: row for row, level in enumerate(levels)}
+    codes = ndx.extensions.static_map(cells, rows, default=len(levels))
+    return ndx.take(ndx.asarray(table.category_vectors(number)), codes, axis=0)
 
 
 def _for_columns(single: Input, columns: tuple[str, ...]) -> Input:
@@ -125,12 +128,11 @@ def _for_columns(single: Input, columns: tuple[str, ...]) -> Input:
 def _pretrained(
     encoder: FrozenImages | FrozenTexts, graph: Graph, precision: str
 ) -> tuple[Network, dict[str, Any]]:
-    graph.check_weights(encoder.weights)
     if precision == "auto":
         precision = "int8" if encoder.precision == "int8" else "fp32"
     # The file gets sent on, and should not tell where a local encoder lies.
     facts = {"encoder": Path(encoder.name).name, "weights": encoder.weights, "precision": precision}
-    return _inline(onnx.load(graph.file(precision))), facts
+    return _inline(onnx.load(graph.onnx(precision))), facts
 
 
 def _inline(graph: onnx.ModelProto) -> Network:

@@ -15,8 +15,8 @@ from outland.fitting.plan import Plan
 from outland.fitting.task import make_task
 from outland.methods.base import NOT_CORRECTED, DirectMethod, Fit, Task
 from outland.methods.groups import find_groups
-from outland.methods.scaling import fit_scaling
 from outland.predictor import Predictions, Predictor
+from outland.scaling import fit_scaling
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,10 @@ def fit(plan: Plan) -> Adaptation:
     encoder, source, target = _read_inputs(plan)
     encoded = time.perf_counter()
 
-    scaling = [] if plan.from_pixels else fit_scaling(source.values, target.values)
+    scaling = []
+    if not plan.from_pixels:
+        labels = plan.labelling.source[source.rows]
+        scaling = fit_scaling(source.values, labels, target.values, encoder.blocks())
     task = make_task(plan, source, target, scaling)
     fitted = _fit_method(plan, task)
     model = replace(fitted.model, scaling=scaling)
@@ -68,7 +71,8 @@ def fit(plan: Plan) -> Adaptation:
 
     classes, unknown_label = plan.labelling.classes, plan.labelling.unknown_label
     predictor = Predictor(
-        encoder, model, classes, unknown_label, options.threshold, plan.method_name, share
+        *(encoder, model, classes, unknown_label),
+        *(options.threshold, plan.method_name, share, options.parameters()),
     )
     predictions = predictor.decide(target, probabilities, unknown)
     corrected = target.rows[task.corrections != NOT_CORRECTED]
@@ -86,15 +90,15 @@ def _read_inputs(plan: Plan) -> tuple[Encoder, Encoded, Encoded]:
 
         encoder = pixels = pixel_reader(options.encoder)
     else:
-        encoder = choose_encoder(
-            plan.source, plan.target, options.encoder, options.precision, options.compute
-        )
+        choice = options.encoder, options.precision, options.compute
+        labels = np.unique(plan.labelling.source, return_inverse=True)[1]
+        encoder = choose_encoder(plan.source, plan.target, *choice, labels=labels)
 
     def read(data: Data, role: str) -> Encoded:
         encoded = pixels.pixels(data) if plan.from_pixels else encoder.encode(data, options.compute)
         if encoded.skipped:
             reason = next(iter(encoded.skipped.values()))
-            if not len(encoded.values):
+            if not len(encoded):
                 raise InputError(
                     f"No item of the {role} can be read; the first fails with: {reason}."
                 )

@@ -1,10 +1,14 @@
 """Every choice and every check that comes before the long work."""
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from outland.arrays import Array
+from outland.data.columns import ColumnChoices
 from outland.data.items import Data, Images
 from outland.data.labels import Labelling, number_labels
 from outland.encoders import DIGIT_NETWORKS
@@ -28,6 +32,34 @@ class Options:
     threshold: float = DEFAULT_THRESHOLD
     seed: int = 0
     compute: Compute = field(default_factory=Compute)
+    columns: ColumnChoices = field(default_factory=ColumnChoices)
+
+    def parameters(self) -> dict[str, Any]:
+        """As the estimator names them, and as JSON holds them."""
+
+        def listed(values: Collection[Any]) -> list[Any] | None:
+            return list(values) or None
+
+        settings = dict(self.settings)
+        named = {
+            "encoder": self.encoder,
+            "reject": settings.pop("reject", None),
+            "background": listed(self.background),
+            "settings": settings or None,
+            "unknown_label": self.unknown_label,
+            "text_columns": listed(self.columns.text),
+            "image_columns": listed(self.columns.image),
+            "ignore_columns": listed(self.columns.ignore),
+            "precision": self.precision,
+            "cache": self.compute.cache,
+            "random_state": self.seed,
+        }
+        plain: dict[str, Any] = json.loads(json.dumps(named, default=_plain))
+        return plain
+
+
+def _plain(value: object) -> object:
+    return value.item() if isinstance(value, np.generic) else str(value)
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,10 @@ class ScaledRows:
 
     def __init__(self, values: Array, scaling: Sequence[Step]) -> None:
         self._values, self._scaling = values, scaling
-        self.shape = len(values), transform(scaling, values[:1]).shape[1]
+        self.shape = values.shape[0], transform(scaling, values[:1]).shape[1]
 
     def __len__(self) -> int:
-        return len(self._values)
+        return int(self.shape[0])
 
     def __getitem__(self, rows: slice | Array) -> Array:
         return transform(self._scaling, take_rows(self._values, rows))
@@ -35,7 +35,7 @@ class ScaledRows:
 def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[Step]) -> Task:
     n_classes = len(plan.labelling.classes)
     labels = plan.labelling.source[source.rows]
-    corrections = np.full(len(target.values) + len(target.skipped), NOT_CORRECTED)
+    corrections = np.full(len(target) + len(target.skipped), NOT_CORRECTED)
     corrections[list(plan.labelling.corrections)] = list(plan.labelling.corrections.values())
     corrections = corrections[target.rows]
     present = {*labels.tolist(), *corrections.tolist()}
@@ -45,12 +45,12 @@ def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[St
     def scaled(values: Array) -> Array:
         return values if plan.from_pixels else transform(scaling, values)
 
-    is_large = target.values.size > _LARGEST_COPY and not plan.from_pixels
-    known = labels < n_classes
+    sources, known = scaled(source.values), labels < n_classes
+    is_large = len(target) * sources.shape[1] > _LARGEST_COPY and not plan.from_pixels
     task = Task(
-        source=scaled(source.values[known]),
+        source=sources if known.all() else sources[known],
         labels=labels[known],
-        background=scaled(source.values[~known]),
+        background=sources[~known],
         target=cast(Array, ScaledRows(target.values, scaling))
         if is_large
         else scaled(target.values),

@@ -83,7 +83,7 @@ def map_source(
 
 
 def _votes(source: Array, labels: Array, c: float) -> Decision:
-    svm = SVC(kernel="linear", C=c, class_weight="balanced").fit(source, labels)
+    svm = SVC(kernel="linear", C=c, class_weight="balanced", random_state=0).fit(source, labels)
     n_classes = len(svm.classes_)
     tally = np.zeros((len(svm.intercept_), n_classes))
     for pair, (first, second) in enumerate(combinations(range(n_classes), 2)):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from outland.arrays import Array, blocks, class_means
+from outland.geometry import ordered_sample
 from outland.methods.auto.grouping import natural_groups
-from outland.methods.auto.sample import ordered_sample
 from outland.model.layers import squared_distances
 
 _SAMPLE = 2000

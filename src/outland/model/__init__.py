@@ -1,15 +1,16 @@
 """What a fit leaves: short chains of steps from a closed set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from outland.arrays import Array, blocks
-from outland.model import anchors, layers, scores
+from outland.arrays import Array, blocks, dense, is_sparse
+from outland.model import anchors, columns, layers, scores
 from outland.model.step import Step, Values, run_steps
 
-_STEP_MODULES = (anchors, layers, scores)
+_CELLS = 8_000_000
+_STEP_MODULES = (anchors, columns, layers, scores)
 
 # The only steps that a saved model may name. Their names and fields are part of the file format.
 STEPS: dict[str, type[Step]] = {
@@ -37,8 +38,8 @@ class Model:
 
     def __call__(self, vectors: Values) -> tuple[Values, Values]:
         """Class probabilities (N, K) and unknown scores (N,), in NumPy or as an ONNX trace."""
-        xp = vectors.__array_namespace__()
         scaled = run_steps(self.scaling, vectors)
+        xp = scaled.__array_namespace__()
         features = run_steps(self.trunk, scaled)
         unknown = run_steps(self.unknown, features)
         if self.guard:
@@ -47,7 +48,7 @@ class Model:
 
     def judge(self, vectors: Array) -> tuple[Array, Array]:
         """The same for any number of rows, with bounded working memory."""
-        parts = [self(_block(vectors, rows)) for rows in _cover(len(vectors))]
+        parts = [self(block) for _, block in _blocks(self.scaling, vectors)]
         probabilities, unknown = zip(*parts, strict=True)
         return np.concatenate(probabilities), np.concatenate(unknown)
 
@@ -58,16 +59,20 @@ class Model:
 
 def transform(steps: Sequence[Step], vectors: Array) -> Array:
     """Run a chain on any number of rows, with bounded working memory."""
-    width = run_steps(steps, _block(vectors, slice(0, 1))).shape[1]
-    result = np.empty((len(vectors), width), dtype=np.float32)
-    for rows in blocks(len(vectors)):
-        result[rows] = run_steps(steps, _block(vectors, rows))
+    result = None
+    for rows, block in _blocks(steps, vectors):
+        values = run_steps(steps, block)
+        if result is None:
+            result = np.empty((vectors.shape[0], values.shape[1]), dtype=np.float32)
+        result[rows] = values
+    assert result is not None
     return result
 
 
-def _cover(n_rows: int) -> list[slice]:
-    return list(blocks(n_rows)) or [slice(0, 0)]
-
-
-def _block(vectors: Array, rows: slice) -> Array:
-    return np.asarray(vectors[rows], dtype=np.float32)
+def _blocks(steps: Sequence[Step], vectors: Array) -> Iterator[tuple[slice, Array]]:
+    """At least one, of a bounded number of cells. Only a product can take sparse rows."""
+    n_rows, width = vectors.shape
+    stays_sparse = is_sparse(vectors) and bool(steps) and isinstance(steps[0], layers.Affine)
+    size = 4096 if stays_sparse else min(4096, max(1, _CELLS // max(width, 1)))
+    for rows in list(blocks(n_rows, size)) or [slice(0, 0)]:
+        yield rows, vectors[rows].astype(np.float32) if stays_sparse else dense(vectors[rows])

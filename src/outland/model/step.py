@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from outland.arrays import is_sparse
+
 # A NumPy array when predicting, a symbolic ndonnx array when exporting.
 Values: TypeAlias = Any
 # The array API namespace that belongs to those values.
@@ -15,7 +17,7 @@ Namespace: TypeAlias = Any
 
 @dataclass(frozen=True, eq=False)
 class Step(ABC):
-    """A function of each row alone, whose fields are arrays and plain numbers.
+    """A function of each row alone, whose fields are arrays, plain numbers and other steps.
 
     `apply` keeps to the array API standard, so the same lines run in NumPy and trace to ONNX.
     """
@@ -31,7 +33,7 @@ class Step(ABC):
                 object.__setattr__(self, field.name, np.array(value, dtype=dtype, order="C"))
 
     def __call__(self, x: Values) -> Values:
-        return self.apply(x.__array_namespace__(), x)
+        return self.apply(np if is_sparse(x) else x.__array_namespace__(), x)
 
     @abstractmethod
     def apply(self, xp: Namespace, x: Values) -> Values: ...

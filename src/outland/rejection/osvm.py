@@ -33,7 +33,7 @@ def fit_osvm(features: Array, labels: Array, min_inclusion: float, seed: int) ->
     laws = []
     for k in range(n_classes):
         own = labels == k
-        svm = SVC(kernel="precomputed", class_weight="balanced").fit(kernel, own)
+        svm = SVC(kernel="precomputed", class_weight="balanced", random_state=0).fit(kernel, own)
         weight[svm.support_, k], bias[k] = svm.dual_coef_[0], svm.intercept_[0]
         tail = np.sort(kernel[own] @ weight[:, k] + bias[k])[: max(3, int(1.5 * svm.n_support_[1]))]
         laws.append(_fit_weibull(np.maximum(tail - _OTHERS_MARGIN, 1e-3)))

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from outland.arrays import Array
 from outland.data.cells import guard
+from outland.data.identity import key_text
 from outland.data.items import Items
 from outland.data.labels import UNKNOWN
 from outland.fitting import Adaptation
@@ -27,12 +28,23 @@ def write_report(
     target: Items,
     summary: dict[str, Any],
     audit: Array,
+    keys: Array,
 ) -> None:
     """`audit` holds the rows of the target that the user is asked to label."""
     selection = Selection(adaptation)
     sections = Sections(selection, source, target, audit)
     predictions, readable = adaptation.predictions, selection.numbers >= 0
     labels = [*summary["classes"], UNKNOWN]
+    corrections = adaptation.plan.labelling.corrections
+
+    def cells(row: int) -> tuple[str, str]:
+        return guard(str(target.names[row])), key_text(keys[row])
+
+    earlier = [(row, labels[number]) for row, number in corrections.items()]
+    size = sum(len(cells(row)[0]) + len(label) + 50 for row, label in earlier)
+    # The next corrections.csv repeats them, unless they are too many for the page.
+    repeated = earlier if size < _LONGEST_CORRECTIONS else None
+    named = sections.shown_rows.union(row for row, _ in repeated or ())
     inputs = summary["source"], summary["target"], summary["encoder"]
     script = (files("outland.report") / "page" / "review.js").read_text(encoding="utf-8")
     page = (
@@ -48,7 +60,7 @@ def write_report(
             sections=sections,
             labels=labels,
             item_names=target.names,
-            corrected=adaptation.plan.labelling.corrections,
+            corrected=corrections,
             scores=predictions.unknown_score,
             n_unsure=int((selection.confidence < wording.UNSURE).sum()),
             map=charts.domain_map(selection),
@@ -56,7 +68,8 @@ def write_report(
                 predictions.unknown_score[readable], predictions.rejected[readable]
             ),
             curves=charts.curves(adaptation.history),
-            earlier=_earlier_corrections(adaptation, target, labels),
+            cells={row: cells(row) for row in named},
+            earlier=repeated,
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
@@ -76,15 +89,3 @@ def _environment() -> Environment:
     environment.filters |= wording.FILTERS
     environment.globals["UNSURE"] = wording.UNSURE
     return environment
-
-
-def _earlier_corrections(
-    adaptation: Adaptation, target: Items, labels: list[str]
-) -> list[tuple[str, str]] | None:
-    """The next corrections.csv repeats them, unless they are too many for the page."""
-    rows = [
-        (guard(str(target.names[row])), labels[number])
-        for row, number in adaptation.plan.labelling.corrections.items()
-    ]
-    size = sum(len(item) + len(label) + 10 for item, label in rows)
-    return rows if size < _LONGEST_CORRECTIONS else None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from outland.arrays import Array
+from outland.arrays import Array, dense
 from outland.data.items import Data, Images, Texts, Vectors
 from outland.data.matching import as_table
 from outland.encoders import table_encoder
@@ -37,10 +37,13 @@ def readable_columns(encoder: Encoder) -> list[Column]:
     table = table_encoder(encoder)
     if table is None:
         return []
-    entries: list[tuple[str, str | None]] = [(name, None) for name in table.numbers]
-    for name, levels in zip(table.categories, table.levels, strict=True):
-        entries += [(name, level) for level in levels]
-    return [Column(k, *entry) for k, entry in enumerate(entries)]
+    entries: list[tuple[str, str | None] | None] = [(name, None) for name in table.numbers]
+    for name, levels, profile in zip(table.categories, table.levels, table.profiles, strict=True):
+        # A profile's entries are shares of classes, and no value that a user would recognise.
+        entries += (
+            [(name, level) for level in levels] if profile is None else [None] * len(profile.T)
+        )
+    return [Column(k, *entry) for k, entry in enumerate(entries) if entry]
 
 
 def images_of(encoder: Encoder, data: Data) -> Images | None:
@@ -83,7 +86,7 @@ def _thumbnails(images: Images) -> list[str]:
 
 def _cells(data: Data, column: Column) -> list[str]:
     if isinstance(data, Vectors):
-        return [number(value) for value in data.values[:, column.position].tolist()]
+        return [number(value) for value in dense(data.values[:, [column.position]]).flat]
     table = as_table(data)
     assert table is not None
     if column.level is None:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outland.arrays import Array
-from outland.data.cells import guard
+from outland.arrays import Array, dense
 from outland.data.items import Items
 from outland.encoders.base import Encoded
 from outland.report.content import Card, Column, cards, images_of, readable_columns, texts_of
 from outland.report.selection import Group, KnownClass, Selection, some, vectors_of
 from outland.report.traits import Trait, keywords, telling_columns, traits
+from outland.scaling.gaps import filled
 
+_CELLS = 5_000_000
 _WIDE_STRIP, _HALF_STRIP, _NARROW_STRIP = 8, 4, 2  # columns of a table
 _GROUP_PICTURES, _GROUP_ROWS = 12, 8
 _FEWEST_TO_COMPARE = 5
@@ -47,9 +48,10 @@ class Sections:
         self._adaptation = adaptation = selection.adaptation
         self._encoder = adaptation.predictor.encoder
         self._columns = readable_columns(self._encoder)
-        self.item_cells: dict[int, str] = {}  # how a CSV file names each target row that is shown
+        self._most = min(1000, _CELLS // max(len(self._columns), 1))  # rows for statistics
+        self.shown_rows: set[int] = set()  # of the target
 
-        rows = some(np.concatenate([each.source_rows for each in selection.classes]), 1000)
+        rows = some(np.concatenate([each.source_rows for each in selection.classes]), self._most)
         labels = adaptation.plan.labelling.source[rows]
         values = self._values(adaptation.source, rows)
         self._telling = telling_columns(self._columns, values, labels, _WIDE_STRIP)
@@ -93,8 +95,11 @@ class Sections:
         )
 
     def _target_strip(self, rows: Array, columns: Sequence[Column]) -> Strip:
-        self.item_cells |= {row: guard(str(self._target.names[row])) for row in rows.tolist()}
+        self.shown_rows.update(rows.tolist())
         return Strip(cards(self._encoder, self._target.data, rows, columns), columns)
 
     def _values(self, encoded: Encoded, rows: Array) -> Array:
-        return vectors_of(encoded, rows)[:, : len(self._columns)].astype(float)
+        """One column for each of `_columns`, with any gaps filled."""
+        rows = some(rows, self._most)
+        values = dense(vectors_of(encoded, rows))[:, [each.position for each in self._columns]]
+        return filled(values).astype(float)

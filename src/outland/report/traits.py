@@ -35,9 +35,9 @@ def traits(columns: Sequence[Column], group: Array, others: Array) -> list[Trait
     is_lacking = group.mean(axis=0) < others.mean(axis=0)
     strength[is_lacking & np.array([column.level is not None for column in columns])] /= 2
     return [
-        Trait(column, _spread(column, group), _spread(column, others))
-        for column in _strongest(columns, strength, _TRAITS)
-        if strength[column.position] > _WEAKEST_TRAIT
+        Trait(columns[k], _spread(columns[k], group[:, k]), _spread(columns[k], others[:, k]))
+        for k in _strongest(columns, strength, _TRAITS)
+        if strength[k] > _WEAKEST_TRAIT
     ]
 
 
@@ -49,7 +49,8 @@ def telling_columns(
     between = np.zeros(len(columns))
     for label in np.unique(labels):
         between += np.sum(labels == label) * centred[labels == label].mean(axis=0) ** 2
-    return _strongest(columns, between / ((centred**2).sum(axis=0) + 1e-300), at_most)
+    strength = between / ((centred**2).sum(axis=0) + 1e-300)
+    return [columns[k] for k in _strongest(columns, strength, at_most)]
 
 
 def keywords(group: Sequence[str], others: Sequence[str]) -> list[str]:
@@ -68,18 +69,17 @@ def _word_counts(texts: Iterable[str]) -> Counter[str]:
     return Counter(w for text in texts for w in set(re.findall(r"\w{3,}", text[:2000].lower())))
 
 
-def _strongest(columns: Sequence[Column], strength: Array, at_most: int) -> list[Column]:
-    """A category counts once, by its strongest level."""
-    by_name: dict[str, Column] = {}
-    for position in np.argsort(-strength, kind="stable"):
-        by_name.setdefault(columns[position].name, columns[position])
+def _strongest(columns: Sequence[Column], strength: Array, at_most: int) -> list[int]:
+    """Places among `columns`. A category counts once, by its strongest level."""
+    by_name: dict[str, int] = {}
+    for k in np.argsort(-strength, kind="stable").tolist():
+        by_name.setdefault(columns[k].name, k)
         if len(by_name) == at_most:
             break
     return list(by_name.values())
 
 
 def _spread(column: Column, values: Array) -> list[float]:
-    values = values[:, column.position]
     if column.level is None:
         return [float(value) for value in np.quantile(values, [0.1, 0.5, 0.9])]
     return [0.0, float(values.mean()), float(values.mean())]

@@ -11,24 +11,30 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from outland.data.items import Items, Vectors
+import numpy as np
+
+from outland.data.identity import Roster
+from outland.data.items import Items
 from outland.data.labels import UNKNOWN, label_text
 from outland.encoders import table_encoder
-from outland.errors import OutlandWarning
-from outland.files import check_apart
+from outland.errors import InputError, OutlandWarning
+from outland.files import check_apart, file_hash
 from outland.fitting import Adaptation, fit
 from outland.processes import rank
 from outland.report import write_report
 from outland.runs.audit import audit_rows, write_audit
-from outland.runs.fingerprint import fingerprint
 from outland.runs.request import Request, prepare
+from outland.runs.saved import SavedRun
 from outland.store.model_folder import FORMAT_VERSION, write_model
 from outland.store.predictions_file import predictions_writer
+from outland.store.roster_file import write_roster
 from outland.store.run_folder import (
+    ITEMS,
     MODEL,
     PREDICTIONS,
     REPORT,
     check_run_destination,
+    is_run,
     whole_run,
     write_summary,
 )
@@ -42,28 +48,44 @@ def adapt(request: Request, out: Path, *, overwrite: bool = False) -> dict[str, 
     if request.corrections:
         check_apart(out / PREDICTIONS, request.corrections)
     with _kept_warnings() as messages:
-        source, target, plan = prepare(request)
-        # `sort` joins labels to such a target by row number, and must notice if it was reordered.
-        by_row = isinstance(target.names, range) and not isinstance(target.data, Vectors)
-        target_hash = fingerprint(request.target) if by_row else None
+        source, target, plan, roster = prepare(request, out)
         adaptation = fit(plan)
     summary = _summarise(request, adaptation, source, target, messages)
-    summary["target_fingerprint"] = target_hash
     if rank() == 0:
+        same_items, summary["renumbered"] = _compare_with_replaced(out, roster)
         with whole_run(out, overwrite=overwrite) as folder:
             timings = summary["timings"]
             left_out = {*plan.labelling.corrections, *adaptation.predictions.skipped}
-            audit = audit_rows(len(target), left_out, plan.options.seed)
+            audit = audit_rows(roster.keys, left_out, plan.options.seed)
             with _timed(timings, "write"):
                 write_model(adaptation.predictor, folder / MODEL)
                 with predictions_writer(folder / PREDICTIONS) as append:
                     append(target.names, adaptation.predictions, adaptation.groups)
-                write_audit(folder, [str(target.names[row]) for row in audit], replaced=out)
+                summary["predictions_sha256"] = file_hash(folder / PREDICTIONS)
+                write_roster(folder / ITEMS, roster)
+                write_audit(folder, roster, audit, replaced=out, same_items=same_items)
             with _timed(timings, "report"):
-                write_report(folder / REPORT, adaptation, source, target, summary, audit)
+                write_report(
+                    folder / REPORT, adaptation, source, target, summary, audit, roster.keys
+                )
             timings["total"] = time.perf_counter() - started
             write_summary(folder, summary)
     return summary
+
+
+def _compare_with_replaced(out: Path, roster: Roster) -> tuple[bool, float | None]:
+    """Whether the run at `out` had the same items, and when a name there last changed its item."""
+    if not is_run(out):
+        return False, None
+    replaced = SavedRun(out)
+    try:
+        before = replaced.roster
+    except InputError:
+        return False, time.time()
+    same_items = np.array_equal(np.sort(before.keys), np.sort(roster.keys))
+    kept = roster.rows_named(before.names)
+    same_names = np.array_equal(before.keys[list(kept)], roster.keys[list(kept.values())])
+    return same_items, replaced.summary.get("renumbered") if same_names else time.time()
 
 
 @contextmanager
@@ -84,6 +106,7 @@ def _summarise(
         n_groups = int(adaptation.groups.max())
     encoder = adaptation.predictor.encoder
     table = table_encoder(encoder)
+    in_source = set(np.unique(plan.labelling.source).tolist())
     return {
         "format": FORMAT_VERSION,
         "source": str(request.source.resolve()),
@@ -91,6 +114,7 @@ def _summarise(
         "columns": asdict(request.columns),
         "feature_columns": list(table.features) if table else [],
         "classes": classes,
+        "named": [name for k, name in enumerate(classes) if k not in in_source],
         "background": [str(name) for name in plan.options.background],
         "method": plan.method_name,
         "settings": asdict(plan.settings),

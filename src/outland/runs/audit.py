@@ -1,39 +1,53 @@
 """audit.csv: a small random sample of the target, for the user to label and to evaluate with."""
 
 import csv
-import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from outland.arrays import Array
 from outland.data.cells import guard
+from outland.data.identity import Roster, key_text
+from outland.progress import note
+from outland.runs.sheets import COLUMNS
 from outland.store.run_folder import AUDIT
 
 _SIZE = 100
 
 
-def audit_rows(n_items: int, left_out: Collection[int], seed: int) -> Array:
+def audit_rows(keys: Array, left_out: Collection[int], seed: int) -> Array:
     """In random order, so that the first few are a random sample too.
 
-    Leaving an item out only brings in another, so labels stay of use after corrections.
+    The same items are drawn in any order of the target, and leaving one out only brings in
+    another, so labels stay of use after corrections.
     """
-    order = np.random.default_rng(seed).permutation(n_items)[: _SIZE + len(left_out)]
+    drawn = np.random.default_rng(seed).permutation(len(keys))[: _SIZE + len(left_out)]
+    order = np.argsort(keys, kind="stable")[drawn]
     rows: Array = order[~np.isin(order, list(left_out))][:_SIZE]
     return rows
 
 
-def write_audit(folder: Path, items: Sequence[str], replaced: Path) -> None:
-    """If the user has edited the sheet in the run that this one replaces, that one is kept."""
-    if (replaced / AUDIT).is_file() and _is_edited(replaced / AUDIT):
-        shutil.copyfile(replaced / AUDIT, folder / AUDIT)
+def write_audit(
+    folder: Path, roster: Roster, rows: Array, replaced: Path, *, same_items: bool
+) -> None:
+    """A sheet that was edited in the replaced run stays. Other items get one of their own."""
+    if same_items and _is_edited(replaced / AUDIT):
         return
-    with (folder / AUDIT).open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        rows = [("item", "label"), *((guard(item), "") for item in items)]
-        csv.writer(file, lineterminator="\n").writerows(rows)
+    names = (f"audit-{number}.csv" if number > 1 else AUDIT for number in count(1))
+    name = next(name for name in names if not _is_edited(replaced / name))
+    if name != AUDIT:
+        note(f"The filled-in {AUDIT} is kept. The sample of this target is {replaced / name}.")
+    with (folder / name).open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
+        cells = ((guard(str(roster.names[row])), "", key_text(roster.keys[row])) for row in rows)
+        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *cells])
 
 
 def _is_edited(sheet: Path) -> bool:
+    if not sheet.is_file():
+        return False
     with sheet.open(newline="", encoding="utf-8", errors="replace") as file:
-        return any(row[1:] != [""] for row in list(csv.reader(file))[1:])
+        header, *rows = list(csv.reader(file)) or [[]]
+    is_ours = tuple(header) in (COLUMNS, COLUMNS[:2])
+    return not is_ours or any(row[1:2] != [""] or len(row) != len(header) for row in rows)

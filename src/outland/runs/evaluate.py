@@ -11,9 +11,10 @@ from outland.data.labels import UNKNOWN, respelling
 from outland.data.read import ColumnChoices
 from outland.errors import InputError, warn
 from outland.metrics import Scores, confusion_counts, nmi, open_set_scores, score_intervals
-from outland.runs.truth import true_labels
-from outland.store.predictions_file import read_predictions
-from outland.store.run_folder import PREDICTIONS, read_summary
+from outland.runs.saved import SavedRun, unkeyed
+from outland.runs.truth import in_predictions, in_target, labels_by_row, read_truth
+from outland.store.predictions_file import PredictionRows, read_predictions
+from outland.store.run_folder import PREDICTIONS
 
 UNREADABLE = "(unreadable)"
 _MISTAKES = 10
@@ -41,16 +42,18 @@ class Evaluation(Scores):
 def evaluate(
     run: Path, truth: Path, predictions: Path | None, columns: ColumnChoices
 ) -> Evaluation:
-    summary = read_summary(run)
-    classes = summary["classes"]
+    saved = SavedRun(run)
+    summary, classes = saved.summary, saved.summary["classes"]
     rows = own = read_predictions(run / PREDICTIONS)
     if predictions:
         rows = read_predictions(predictions)
-    # Row numbers and file names repeat from one input to the next, so only all of them together
-    # show that other predictions are of the run's own target.
-    of_target = rows.items == own.items
-    target = Path(summary["target"]) if of_target else None
-    labels = true_labels(truth, rows.items, target, columns, ColumnChoices(**summary["columns"]))
+    of_target = rows is own or _are_of_same_items(rows, own)
+    roster = saved.roster if of_target else unkeyed(rows.items)
+    known = read_truth(truth, saved, columns, by_number=roster.is_numbered)
+    found = in_target(known, saved) if of_target else in_predictions(known, saved, roster, rows)
+    by_item = labels_by_row(known, found, roster)
+    # The user may have sorted the predictions, or deleted some.
+    labels = {r: by_item[k] for r, k in roster.rows_named(rows.items).items() if k in by_item}
 
     corrected = set(summary["corrected"] if of_target else ())
     scored = [row for row in sorted(labels) if rows.items[row] not in corrected]
@@ -61,7 +64,11 @@ def evaluate(
     as_in_run = cache(respelling([*classes, *summary["background"], UNKNOWN]))
     wanted = [as_in_run(labels[row]) for row in scored]
     given = [rows.labels[row] for row in scored]
-    scores = open_set_scores(wanted, given, classes, UNKNOWN, rows.unknown_score[scored])
+    unknown_score, named = rows.unknown_score[scored], set(summary.get("named", ()))
+    for k, (truly, label) in enumerate(zip(wanted, given, strict=True)):
+        if truly == UNKNOWN and label in named:  # it is new, and its group has been given a name
+            given[k], unknown_score[k] = UNKNOWN, np.nan
+    scores = open_set_scores(wanted, given, classes, UNKNOWN, unknown_score)
     if scores.os_star is None:
         warn(f"No label in {truth} is a class of the run, so all of them count as unknown.")
     confusion = {
@@ -80,6 +87,15 @@ def evaluate(
         confusion=confusion,
         mistakes=_mistakes(wanted, given, [rows.items[row] for row in scored], set(classes)),
     )
+
+
+def _are_of_same_items(first: PredictionRows, second: PredictionRows) -> bool:
+    """Names repeat from one input to the next, so the answers must agree far beyond chance too."""
+    if first.items != second.items:
+        return False
+    ours, theirs = Counter(first.closest), Counter(second.closest)
+    chance = sum(ours[name] * theirs[name] for name in ours) / len(first.items) ** 2
+    return bool(np.mean(np.array(first.closest) == second.closest) >= (1 + chance) / 2)
 
 
 def _group_nmi(wanted: list[str], groups: list[int], classes: set[str]) -> float | None:

@@ -18,10 +18,11 @@ def export(
     precision: str = "auto",
     threshold: float | None = None,
     *,
+    encoder_name: str | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Returns the preprocessing of each of the file's inputs."""
-    predictor = load_model(run)
+    predictor = load_model(run, encoder_name)
     if threshold is not None:
         predictor = replace(predictor, threshold=check_threshold(threshold))
     if out.suffix.lower() != ".onnx":

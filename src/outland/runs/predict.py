@@ -13,12 +13,12 @@ from outland.data.read import stream_items
 from outland.encoders import kind_read_by, table_encoder
 from outland.encoders.base import Compute, Encoder
 from outland.errors import InputError, warn
-from outland.files import check_apart, check_file_destination, whole_file
+from outland.files import whole_file
 from outland.predictor import check_threshold
 from outland.progress import progress
+from outland.runs.outputs import check_out
 from outland.store.model_folder import load_model
 from outland.store.predictions_file import predictions_writer
-from outland.store.run_folder import PREDICTIONS
 
 _MOST_NAMED = 10  # unreadable items
 
@@ -38,19 +38,19 @@ def predict(
     compute: Compute,
     threshold: float | None = None,
     *,
+    encoder_name: str | None = None,
     overwrite: bool = False,
 ) -> Predicted:
-    predictor = load_model(run)
+    predictor = load_model(run, encoder_name)
     if threshold is not None:
         predictor = replace(predictor, threshold=check_threshold(threshold))
     encoder = predictor.encoder
     parts, total = _stream(source, columns, encoder)
-    check_apart(out, source, run, run / PREDICTIONS)
     if out.suffix.lower() not in (".csv", ".txt", ""):
         raise InputError(f"Predictions are written as .csv, so --out cannot be {out}.")
     if total is None and out.resolve().is_relative_to(source.resolve()):
         raise InputError(f"{out} would lie among the tables of {source}; choose another --out.")
-    check_file_destination(out, overwrite=overwrite)
+    check_out(out, [source, run], getattr(encoder, "features", ()), overwrite=overwrite)
     names = [*map(label_text, predictor.classes.tolist()), UNKNOWN]
     counts: Counter[str] = Counter()
     unreadable = 0

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from outland.data.columns import ColumnChoices
+from outland.data.embedded import check_same_encoder
+from outland.data.identity import Roster, item_keys
 from outland.data.items import Items
 from outland.data.matching import as_table, matched
 from outland.data.read import read_items
@@ -21,17 +23,24 @@ class Request:
     corrections: Path | None = None
 
 
-def prepare(request: Request) -> tuple[Items, Items, Plan]:
-    """Read and check everything, without any long work."""
+def prepare(request: Request, out: Path | None = None) -> tuple[Items, Items, Plan, Roster]:
+    """Read and check everything, without any long work. The roster is the target's."""
+    check_same_encoder(request.source, request.target)
     options = request.options
     source, target = _read_both(request)
     assert source.labels is not None
     pixels = trains_encoder(options.encoder, options.settings)
     source_data, target_data = matched(source.data, target.data, pixels=pixels)
     assert target_data is not None
-    corrections = read_corrections(request.corrections, target) if request.corrections else {}
+    options = replace(options, columns=request.columns)
+    table = as_table(source_data)
+    roles = () if table is None else tuple(table.roles.of.items())
+    roster = Roster(target.names, item_keys(target_data, roles))
+    corrections = {}
+    if sheet := request.corrections:
+        corrections = read_corrections(sheet, request.target, target_data, roster, out)
     plan = make_plan(source_data, source.labels, target_data, options, corrections)
-    return replace(source, data=source_data), replace(target, data=target_data), plan
+    return replace(source, data=source_data), replace(target, data=target_data), plan, roster
 
 
 def _read_both(request: Request) -> tuple[Items, Items]:

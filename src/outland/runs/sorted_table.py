@@ -1,54 +1,46 @@
 """The user's table with the result columns added."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
 
+from outland.arrays import Array
 from outland.data.cells import guard
-from outland.data.columns import ColumnChoices, Header, name_key
+from outland.data.columns import name_key
 from outland.data.tables.cells import read_cells
-from outland.data.tables.table import as_text
 from outland.errors import InputError
-from outland.files import check_file_destination, whole_file
+from outland.files import whole_file
+from outland.runs import sorted_workbook
 from outland.store.predictions_file import PredictionRows
 
+_SUFFIXES = ".csv", ".tsv", ".parquet", ".xlsx"
 # However it is written, a signed number is no formula.
 _SIGNED_NUMBER = r"^[-+][\d.,' ]*\d([eE][-+]?\d+)? ?%?$"
-# Numbers that a spreadsheet keeps as they are; it would lose the zeros of 007.
-_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d+)?$"
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
-
-
-def read_named_cells(
-    target: Path, columns: ColumnChoices, features: Sequence[str]
-) -> tuple[pl.DataFrame, Sequence[str] | range]:
-    """The cells as the user wrote them, and the item of each row."""
-    cells = read_cells(target, [*columns.named, *features])
-    if not columns.id:
-        return cells, range(len(cells))
-    return cells, as_text(cells[Header(cells.columns, target).require(columns.id)]).to_list()
 
 
 def write_table(
-    out: Path, cells: pl.DataFrame, predictions: PredictionRows, overwrite: bool
+    out: Path, target: Path, expected: Sequence[str], predictions: PredictionRows, order: Array
 ) -> None:
-    writers: dict[str, Callable[[pl.DataFrame, Path], None]] = {
-        ".csv": lambda table, path: _guarded(table).write_csv(path),
-        ".tsv": lambda table, path: _guarded(table).write_csv(path, separator="\t"),
-        ".parquet": lambda table, path: table.write_parquet(path),
-        ".xlsx": _write_workbook,
-    }
-    if out.suffix.lower() not in writers:
-        raise InputError(f"{out} must end in one of {', '.join(writers)}.")
-    check_file_destination(out, overwrite=overwrite)
-    if out.suffix.lower() in (".parquet", ".xlsx"):
-        cells = _with_numbers(cells)
+    """`order` holds the row of `predictions` for each row of the target."""
+    suffix = out.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise InputError(f"{out} must end in one of {', '.join(_SUFFIXES)}.")
+    cells = read_cells(target, expected)
+    results = _results(predictions, cells.columns)[order]
     with whole_file(out) as draft:
-        writers[out.suffix.lower()](_with_results(cells, predictions), draft)
+        if suffix == ".xlsx":
+            own = sorted_workbook.workbook_columns(target, expected)
+            columns = own or sorted_workbook.frame_columns(cells)
+            sorted_workbook.write(draft, columns | sorted_workbook.frame_columns(results))
+        elif suffix == ".parquet":
+            _with_numbers(cells).hstack(results).write_parquet(draft)
+        else:
+            separator = "\t" if suffix == ".tsv" else ","
+            _guarded(cells.hstack(results)).write_csv(draft, separator=separator)
 
 
-def _with_results(cells: pl.DataFrame, predictions: PredictionRows) -> pl.DataFrame:
+def _results(predictions: PredictionRows, columns: Iterable[str]) -> pl.DataFrame:
     results = {
         "label": pl.Series(predictions.labels).replace("", None),
         "confidence": pl.Series(predictions.confidence).fill_nan(None),
@@ -56,12 +48,12 @@ def _with_results(cells: pl.DataFrame, predictions: PredictionRows) -> pl.DataFr
         "closest": pl.Series(predictions.closest).replace("", None),
         "group": pl.Series(predictions.groups).replace(0, None),
     }
-    taken = set(map(name_key, cells.columns))
+    taken, named = set(map(name_key, columns)), {}
     for name, values in results.items():
-        while name in taken:
+        while name_key(name) in taken:
             name = f"outland_{name}"
-        cells = cells.with_columns(values.alias(name))
-    return cells
+        named[name] = values
+    return pl.DataFrame(named)
 
 
 def _flat(table: pl.DataFrame) -> pl.DataFrame:
@@ -91,31 +83,9 @@ def _with_numbers(cells: pl.DataFrame) -> pl.DataFrame:
     """A table that was read as text gets its numbers back. One with types keeps them."""
 
     def typed(texts: pl.Series) -> pl.Series:
-        if not texts.str.contains(_PLAIN_NUMBER).all():
+        if not texts.str.contains(sorted_workbook.PLAIN_NUMBER).all():
             return texts
         return texts.cast(pl.Float64 if texts.str.contains("[.eE]").any() else pl.Int64)
 
     is_text = all(dtype == pl.String for dtype in cells.dtypes)
     return pl.DataFrame([typed(column) for column in cells]) if is_text else cells
-
-
-def _write_workbook(table: pl.DataFrame, path: Path) -> None:
-    from xlsxwriter import Workbook
-
-    table = _flat(table)
-    too_long = any((c.str.len_chars() > _CELL_LENGTH).any() for c in table if c.dtype == pl.String)
-    if table.height > _SHEET_ROWS or table.width > _SHEET_COLUMNS or too_long:
-        raise InputError(f"The table or a cell is too large for {path.name}; write CSV or Parquet.")
-    options = {
-        "constant_memory": True,
-        "nan_inf_to_errors": True,
-        "default_date_format": "yyyy-mm-dd",
-    }
-    with Workbook(path, options) as book:
-        sheet = book.add_worksheet()
-        # Text stays text: `write` would turn some into formulas and links.
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-        sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
-        sheet.freeze_panes(1, 0)
-        for number, row in enumerate(table.iter_rows(), 1):
-            sheet.write_row(number, 0, row)

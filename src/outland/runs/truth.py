@@ -1,192 +1,183 @@
-"""Reads true labels, and finds the predicted item that each belongs to."""
+"""Reads true labels, and finds the predicted item that each belongs to. Never by order alone."""
 
-import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from outland.data import arrays
-from outland.data.columns import ColumnChoices, Header
+from outland.arrays import Array
+from outland.data.arrays import open_arrays
+from outland.data.columns import ColumnChoices
 from outland.data.folders import IMAGE_SUFFIXES
-from outland.data.items import Images, Items, Vectors
+from outland.data.identity import Matches, Roster, item_keys, pair
+from outland.data.items import Data, Images, Items
 from outland.data.labels import is_missing, label_text
+from outland.data.matching import as_kind
 from outland.data.read import is_table, read_items
+from outland.encoders import kind_read_by
+from outland.encoders.base import Compute
 from outland.errors import InputError, warn
-from outland.runs.corrections import item_key
+from outland.report.content import images_of
+from outland.runs.rounded import match_rounded
+from outland.runs.saved import SavedRun
+from outland.runs.sheets import COLUMNS, ITEM, LABEL, Sheet
+from outland.store.predictions_file import PredictionRows
 
-# From a row of the truth to a row of the predictions.
-Matches = dict[int, int]
+
+@dataclass(frozen=True)
+class Truth:
+    path: Path
+    labels: Sequence[str]  # "" where there is none
+    roster: Roster  # as far as the file says which items they are
+    data: Data | None  # the items themselves, if it has all that the model reads
+    label_column: str | None = None
 
 
-def true_labels(
-    truth: Path, items: list[str], target: Path | None, columns: ColumnChoices, used: ColumnChoices
-) -> dict[int, str]:
-    """By row of `items`, which names the predicted items. `target` holds them, if that is known.
-
-    `columns` are those that the user names now, and `used` those of the run.
-    """
-    if target and not target.exists():
-        target = None
-    if is_table(truth, columns):
-        labels, matches = _from_table(truth, items, target, columns, used)
+def read_truth(path: Path, run: SavedRun, named: ColumnChoices, *, by_number: bool) -> Truth:
+    """`by_number` says that the predicted items have only row numbers for names."""
+    if is_table(path, named):
+        truth = _from_table(path, run, named, by_number)
     else:
-        labelled = read_items(truth, "required")
-        assert labelled.labels is not None
-        if labelled.labels.size != len(labelled):
-            raise InputError(
-                f"{truth} has {len(labelled):,} items but labels of shape "
-                f"{labelled.labels.shape}; give one label per item."
-            )
-        labels = labelled.labels.ravel().tolist()
-        if truth.is_dir():
-            matches = _match_files(truth, list(map(str, labelled.names)), items, target)
+        truth = _from_items(path, read_items(path, "required"), run, by_number)
+    if not any(truth.labels):
+        raise InputError(f"{path} has no labels; fill in the label of some items.")
+    return truth
+
+
+def in_target(truth: Truth, run: SavedRun) -> Matches:
+    """From rows of the truth to rows of the run's roster."""
+    roster, wanted = run.roster, truth.roster
+    if roster.is_numbered and truth.data is None and not wanted.keys.any() and any(wanted.names):
+        run.check_not_renumbered_since(truth.path)
+    found = roster.find(wanted)
+    if _are_enough(found, truth, roster):
+        return found
+    with suppress(InputError):  # the target has moved or changed its form
+        target = run.read(run.target)
+        now = Roster(target.names, run.keys_of(target.data))
+        to_roster = roster.find(now) if roster.keys.any() or not roster.is_numbered else {}
+        images = images_of(run.predictor.encoder, target.data)
+        if isinstance(truth.data, Images) and images is not None:  # rows with more than an image
+            near = Roster(target.names, item_keys(images)).find(wanted)
+        elif images is None or truth.label_column:
+            near = match_rounded(truth.path, truth.label_column, run.target, now.keys)
         else:
-            matches = _match_arrays(truth, labelled, items, target)
-    given = [row for row, label in enumerate(labels) if not is_missing(label)]
-    if not given:
-        raise InputError(f"{truth} has no labels; fill in the label of some items.")
-    found = {matches[row]: label_text(labels[row]) for row in given if row in matches}
-    if not found:
+            near = {}
+        near = {row: to_roster[own] for row, own in near.items() if own in to_roster}
+        found = max(found, near, key=len)
+    return found | _by_file_name(wanted, roster, found)
+
+
+def in_predictions(truth: Truth, run: SavedRun, roster: Roster, rows: PredictionRows) -> Matches:
+    """The same for predictions of other items, which have no keys."""
+    if truth.data is None and truth.roster.keys.any():
         raise InputError(
-            f"No item of {truth} is among the predictions, which name items like {items[0]!r}; "
-            "give the labels of the same items."
+            f"{truth.path} labels the target of a run, and these predictions are of other items; "
+            "leave out --predictions."
         )
-    if strangers := sum(row not in matches for row in given):
-        warn(f"{strangers:,} items of {truth} are not among the predictions, and are left out.")
-    return found
-
-
-def _match_files(folder: Path, names: list[str], items: list[str], target: Path | None) -> Matches:
-    """By path, else by content, else by a file name that both sides have only once."""
-    matches = _pair(enumerate(names), enumerate(items))
-
-    def unmatched() -> tuple[dict[int, str], dict[int, str]]:
-        taken = set(matches.values())
-        return (
-            {row: name for row, name in enumerate(names) if row not in matches},
-            {row: item for row, item in enumerate(items) if row not in taken},
-        )
-
-    if target and target.is_dir() and len(matches) < min(len(names), len(items)):
-        left, right = unmatched()
-        matches |= _pair(_file_hashes(folder, left), _file_hashes(target, right))
-    left, right = unmatched()
-    return matches | _pair(_unique_file_names(names, left), _unique_file_names(items, right))
-
-
-def _file_hashes(folder: Path, names: dict[int, str]) -> Iterator[tuple[int, bytes]]:
-    for row, name in names.items():
-        if (folder / name).is_file():
-            yield row, hashlib.sha256((folder / name).read_bytes()).digest()
-
-
-def _unique_file_names(paths: list[str], rows: Iterable[int]) -> list[tuple[int, str]]:
-    names = [path.rpartition("/")[2] for path in paths]
-    counts = Counter(names)
-    return [(row, names[row]) for row in rows if counts[names[row]] == 1]
-
-
-def _match_arrays(truth: Path, labelled: Items, items: list[str], target: Path | None) -> Matches:
-    if not _are_row_numbers(items):
-        # `embed` keeps the items' names beside their vectors.
-        with np.load(truth, allow_pickle=False) as archive:
-            try:
-                names = archive["item"].tolist() if "item" in archive else []
-            except ValueError:  # pickled
-                names = []
-        return _pair(enumerate(map(label_text, names)), enumerate(items))
-    by_content: Matches = {}
-    if target and target.suffix.lower() in arrays.SUFFIXES:
-        unlabelled = read_items(target, "never")
-        if len(unlabelled) == len(items):
-            by_content = _pair(enumerate(_row_hashes(labelled)), enumerate(_row_hashes(unlabelled)))
-    return _match_rows(truth, len(labelled), len(items), by_content)
-
-
-def _row_hashes(items: Items) -> Iterator[bytes]:
-    for chunk in items.chunks(4096):
-        assert isinstance(chunk.data, Vectors | Images)
-        for row in np.ascontiguousarray(chunk.data.values, dtype=np.float32):
-            yield hashlib.sha256(row.data).digest()
-
-
-def _from_table(
-    truth: Path, items: list[str], target: Path | None, columns: ColumnChoices, used: ColumnChoices
-) -> tuple[list[str | None], Matches]:
-    import polars as pl
-
-    from outland.data.tables.cells import read_cells
-    from outland.data.tables.table import as_text
-
-    cells = read_cells(truth, [*columns.named, *used.named, "item", "label"])
-    header = Header(cells.columns, truth)
-    label = header.require(
-        columns.label or header.find(used.label) or header.find("label") or used.label or "label"
-    )
-    labels = as_text(cells[label]).to_list()
-    if columns.id:
-        names: str | None = header.require(columns.id)
-    else:
-        # The user's own table may have a feature called "item"; an audit sheet has nothing else.
-        is_sheet = cells.width == 2 or not _are_row_numbers(items)
-        names = header.find(used.id) or (header.find("item") if is_sheet else None)
-    if names:
-        return labels, _match_names(truth, as_text(cells[names]).to_list(), labels, items)
-    if not _are_row_numbers(items):
-        for column in cells.select(pl.col(pl.String)).fill_null(""):
-            if Path(column[0]).suffix.lower() in IMAGE_SUFFIXES:
-                return labels, _match_files(truth.parent, column.to_list(), items, target)
-        raise InputError(
-            f"{truth} has no column that names items like {items[0]!r}; "
-            "add one called item, or name it with --id."
-        )
-    by_content: Matches = {}
-    if target and is_table(target, used):
-        unlabelled = read_cells(target, used.named)
-        theirs = Header(unlabelled.columns, target)
-        shared = [name for name in cells.columns if name != label and theirs.find(name)]
-        if shared and len(unlabelled) == len(items):
-            left = cells.select(as_text(cells[name]) for name in shared)
-            right = unlabelled.select(as_text(unlabelled[theirs.require(name)]) for name in shared)
-            by_content = _pair(enumerate(left.hash_rows()), enumerate(right.hash_rows()))
-    return labels, _match_rows(truth, len(labels), len(items), by_content)
-
-
-def _match_names(
-    truth: Path, names: list[str | None], labels: list[str | None], items: list[str]
-) -> Matches:
-    given: dict[str, str] = {}
-    for name, label in zip(names, labels, strict=True):
-        if name and label and given.setdefault(name, label) != label:
-            raise InputError(f"{truth} gives the item {name!r} two labels; remove one of them.")
-    row_of = {item: row for row, item in enumerate(items)}
-    if strangers := given.keys() - row_of.keys():
-        loosely = {item_key(item): row for row, item in enumerate(items)}
-        row_of |= {name: loosely[key] for name in strangers if (key := item_key(name)) in loosely}
-    return {row: row_of[name] for row, name in enumerate(names) if name in row_of}
-
-
-def _match_rows(truth: Path, n_truth: int, n_items: int, by_content: Matches) -> Matches:
-    """Rows without names: by their content where that tells, else by their order."""
-    if len(by_content) == min(n_truth, n_items):
-        return by_content
-    if n_truth == n_items:
-        return {row: row for row in range(n_items)}
+    found = roster.find(truth.roster)
+    if found or truth.data is None or not roster.is_numbered:
+        return found | _by_file_name(truth.roster, roster, found)
+    # The model's answers for the truth's items show whether those are the predicted ones.
+    if len(truth.data) == len(roster):
+        again = run.predictor.predict(truth.data, Compute())
+        own = roster.rows_named(rows.items)
+        order = sorted(own, key=own.__getitem__)
+        names = np.array(list(map(label_text, again.classes.tolist())))
+        same = np.isclose(again.unknown_score, rows.unknown_score[order], atol=0.05, equal_nan=True)
+        same &= (names[again.closest] == np.array(rows.closest)[order]) | again.rejected
+        if np.mean(same | (again.numbers < 0)) > 0.98:
+            return {row: row for row in range(len(roster))}
     raise InputError(
-        f"{truth} has {n_truth:,} rows for {n_items:,} predictions, and nothing tells which is "
-        "which; give a row for every item, or a table with the columns item and label."
+        f"The rows of {truth.path} are not those that were predicted, or not in their order; "
+        "run predict on that file itself, or name the items with --id."
     )
 
 
-def _are_row_numbers(items: Sequence[str]) -> bool:
-    return all(item == str(row) for row, item in enumerate(items))
+def labels_by_row(truth: Truth, found: Matches, roster: Roster) -> dict[int, str]:
+    given = [row for row, label in enumerate(truth.labels) if label]
+    labels: dict[int, str] = {}
+    for row in given:
+        if row in found and labels.setdefault(found[row], truth.labels[row]) != truth.labels[row]:
+            item = str(roster.names[found[row]])
+            raise InputError(
+                f"{truth.path} gives the item {item!r} two labels; remove one of them."
+            )
+    if not labels:
+        raise InputError(
+            f"No item of {truth.path} is among the predictions, by its content or by a name like "
+            f"{str(roster.names[0])!r}; give the same items, or the columns item and label."
+        )
+    if strangers := sum(row not in found for row in given):
+        warn(
+            f"{strangers:,} items of {truth.path} are not among the predictions, and are left out."
+        )
+    return labels
 
 
-def _pair(left: Iterable[tuple[int, Hashable]], right: Iterable[tuple[int, Hashable]]) -> Matches:
-    """Rows with equal keys. Rows that share a key are paired in their order."""
-    waiting: defaultdict[Hashable, list[int]] = defaultdict(list)
-    for row, key in reversed(list(right)):
-        waiting[key].append(row)
-    return {row: waiting[key].pop() for row, key in left if waiting.get(key)}
+def _are_enough(found: Matches, truth: Truth, roster: Roster) -> bool:
+    return len(found) >= min(len(truth.labels), len(roster))
+
+
+def _from_items(path: Path, items: Items, run: SavedRun, by_number: bool) -> Truth:
+    assert items.labels is not None
+    labels = ["" if is_missing(label) else label_text(label) for label in items.labels.tolist()]
+    if path.is_dir():
+        names = [""] * len(items) if by_number else items.names
+        return Truth(path, labels, Roster(names, item_keys(items.data)), items.data)
+    if not by_number:  # `embed` keeps the items' names beside their vectors
+        kept = open_arrays(path, [ITEM]).get(ITEM, np.full(len(items), ""))
+        return Truth(path, labels, Roster(list(map(label_text, kept)), _no_keys(labels)), None)
+    data = as_kind(items.data, kind_read_by(run.predictor.encoder))
+    return Truth(path, labels, Roster([""] * len(items), run.keys_of(data)), data)
+
+
+def _from_table(path: Path, run: SavedRun, named: ColumnChoices, by_number: bool) -> Truth:
+    used = run.columns
+    sheet = Sheet(path, [*named.named, *used.named])
+    find = sheet.header.find
+    label = sheet.header.require(
+        named.label or find(used.label) or find(LABEL) or used.label or LABEL
+    )
+    labels, keys = sheet.column(label), sheet.keys
+    # The user's own table may have a feature called "item".
+    is_bare = set(sheet.cells.columns) <= {label, *map(find, COLUMNS)}
+    item = None if ITEM in map(str.lower, run.summary["feature_columns"]) else find(ITEM)
+    column = named.id or find(used.id) or (find(ITEM) if is_bare else item)
+    data = None
+    if not (keys.any() or (is_bare and column)):
+        with suppress(InputError):  # it lacks some of the features
+            data = run.read(path, replace(used, label=label, id=None)).data
+            keys = run.keys_of(data)
+    if not column and not by_number:
+        column = next((c for c in sheet.cells.columns if _holds_images(sheet.column(c))), None)
+        if column and data is None:
+            data = Images([path.parent / name for name in sheet.column(column)])
+            keys = item_keys(data)
+    names = sheet.column(column) if column else [""] * len(labels)
+    return Truth(path, labels, Roster(names, keys), data, label)
+
+
+def _holds_images(cells: list[str]) -> bool:
+    return bool(cells) and Path(cells[0]).suffix.lower() in IMAGE_SUFFIXES
+
+
+def _no_keys(rows: Sequence[str]) -> Array:
+    return np.zeros(len(rows), dtype=np.uint64)
+
+
+def _by_file_name(wanted: Roster, roster: Roster, found: Matches) -> Matches:
+    """Where one side's content is not at hand: by a file name that each side has only once."""
+    if roster.is_numbered or (wanted.keys.all() and roster.keys.all()):
+        return {}
+
+    def unique(paths: Sequence[str] | range, taken: set[int]) -> list[tuple[int, str]]:
+        names = [str(path).replace("\\", "/").rpartition("/")[2] for path in paths]
+        counts = Counter(names)
+        once = ((row, name) for row, name in enumerate(names) if counts[name] == 1)
+        return [(row, name) for row, name in once if row not in taken and _holds_images([name])]
+
+    return pair(unique(wanted.names, set(found)), unique(roster.names, set(found.values())))

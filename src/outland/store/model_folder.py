@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +10,17 @@ import numpy as np
 import safetensors.numpy
 
 from outland.arrays import Array
-from outland.encoders import encoder_class
+from outland.encoders import encoder_class, relocated
 from outland.encoders.base import Encoder
 from outland.errors import InputError
 from outland.files import whole_folder
 from outland.model import STEPS, Model
 from outland.model.step import Step
 from outland.predictor import Predictor
+from outland.store.migration import from_format_1
 from outland.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_FILES = _INDEX, _ARRAYS, _NETWORK = "model.json", "arrays.safetensors", "network.onnx"
 
 
@@ -60,6 +61,7 @@ def write_model(predictor: Predictor, folder: Path) -> None:
         "unknown_label": pack(predictor.unknown_label),
         "threshold": predictor.threshold,
         "unknown_share": predictor.unknown_share,
+        "parameters": dict(predictor.parameters),
         "encoder": pack(predictor.encoder),
         "model": {f.name: pack(getattr(predictor.model, f.name)) for f in fields(Model)},
     }
@@ -71,8 +73,9 @@ def write_model(predictor: Predictor, folder: Path) -> None:
         (folder / name).write_bytes(content)
 
 
-def load_model(path: Path) -> Predictor:
-    """`path` is a model folder, or a run folder that holds one."""
+def load_model(path: Path, encoder: str | None = None) -> Predictor:
+    """`path` is a model folder, or a run folder that holds one. `encoder` says where the weights
+    of its pretrained encoder are now."""
     if not path.is_dir():
         raise InputError(f"{path} is not a folder; give a run folder or a model folder.")
     is_run = (path / "model").is_dir() or (path / "summary.json").is_file()
@@ -84,7 +87,8 @@ def load_model(path: Path) -> Predictor:
                 f"{folder} was saved by Outland {index['outland']} in a newer format; "
                 "upgrade Outland to open it."
             )
-        return _unpack(index, _checked_files(folder, index["sha256"]))
+        predictor = _unpack(index, _checked_files(folder, index["sha256"]))
+        return replace(predictor, encoder=relocated(predictor.encoder, encoder))
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -107,6 +111,8 @@ def _checked_files(folder: Path, hashes: dict[str, str]) -> dict[str, bytes]:
 
 def _unpack(index: dict[str, Any], files: dict[str, bytes]) -> Predictor:
     arrays = safetensors.numpy.load(files[_ARRAYS])
+    if index["format"] == 1:
+        from_format_1(index, arrays)
 
     def unpack(value: Any) -> Any:
         match value:
@@ -130,4 +136,5 @@ def _unpack(index: dict[str, Any], files: dict[str, bytes]) -> Predictor:
         threshold=index["threshold"],
         method=index["method"],
         unknown_share=index["unknown_share"],
+        parameters=index["parameters"],
     )

@@ -5,17 +5,18 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from outland.data.columns import some
 from outland.errors import InputError
-from outland.files import check_apart, check_writable, whole_folder
+from outland.files import check_apart, check_writable, file_hash, whole_folder
 from outland.progress import note
 from outland.store.model_folder import MODEL_FILES
 
 PREDICTIONS, SUMMARY, MODEL, REPORT = "predictions.csv", "summary.json", "model", "report.html"
-AUDIT = "audit.csv"
+AUDIT, ITEMS = "audit.csv", "items.npz"
 
 
 def check_run_destination(out: Path, *inputs: Path, overwrite: bool) -> None:
@@ -41,7 +42,7 @@ def whole_run(out: Path, *, overwrite: bool) -> Iterator[Path]:
 
 
 def _keep_additions(old: Path, new: Path) -> None:
-    own = {old: {PREDICTIONS, SUMMARY, REPORT, AUDIT}, old / MODEL: set(MODEL_FILES)}
+    own = {old: {entry.name for entry in new.iterdir()} - {MODEL}, old / MODEL: set(MODEL_FILES)}
 
     def link(source: str, destination: str) -> None:
         try:
@@ -59,6 +60,14 @@ def _keep_additions(old: Path, new: Path) -> None:
     )
     if added := sorted({entry.name for entry in old.iterdir()} - own[old] - {MODEL}):
         note(f"Kept what else was in {old}: {some(added)}.")
+    predictions, written = old / PREDICTIONS, read_summary(old).get("predictions_sha256")
+    if predictions.is_file() and file_hash(predictions) != written:
+        names = (f"predictions-edited-{number}.csv" for number in count(1))
+        name = next(name for name in names if not os.path.lexists(new / name))
+        shutil.copy2(predictions, new / name)
+        note(
+            f"{predictions} {'was' if written else 'may have been'} edited, and is kept as {name}."
+        )
 
 
 def is_run(folder: Path) -> bool:

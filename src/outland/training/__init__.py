@@ -11,7 +11,8 @@ import torch
 from outland.arrays import Array, balanced_rows, sample_rows
 from outland.encoders import DIGIT_NETWORKS
 from outland.encoders.base import Compute
-from outland.encoders.torch_tools import to_onnx
+from outland.encoders.devices import resolve_device
+from outland.encoders.torch_tools import keeping_random_state, seed_generators, to_onnx
 from outland.methods.base import Described, Fit, Task
 from outland.methods.guard import fit_guard
 from outland.methods.trained import Method, as_affine
@@ -51,14 +52,15 @@ def train(
     if not len(task.target):
         task = replace(task, target=task.source)  # a plain open-set classifier: nothing shifts
 
-    with own_torch_state(task.seed, small=encoder is None):
+    device = resolve_device(compute.device)
+    with own_torch_state(task.seed, device, small=encoder is None):
         network = build_network(encoder, task.source.shape[1], settings)
         learner = Learner(network, kind(network.width, task.n_classes, settings), encoder, task)
         history = Loop(learner, task, compute).run()
         if learner.teacher is not None and kind.teacher_predicts:
             learner.network = learner.teacher
         learner.eval()
-        torch.manual_seed(task.seed)  # also where a checkpoint had left no epoch to run
+        seed_generators(task.seed, device)  # also where a checkpoint had left no epoch to run
         decision = learner.method.decide(_evidence(learner, task, held_out_items))
         network = learner.network.cpu().use(learner.target_domain)
         if encoder is None:
@@ -88,11 +90,11 @@ def _evidence(learner: Learner, task: Task, held_out: Array) -> Evidence:
 
 
 @contextmanager
-def own_torch_state(seed: int, *, small: bool) -> Iterator[None]:
+def own_torch_state(seed: int, device: str, *, small: bool) -> Iterator[None]:
     """Leave the caller's random state and thread count as they were."""
     threads = torch.get_num_threads()
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.manual_seed(seed)
+    with keeping_random_state(device), torch.enable_grad():
+        seed_generators(seed, device)
         if small:  # on batches this small, threads spend more time meeting than they save
             torch.set_num_threads(1)
         try:

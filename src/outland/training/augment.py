@@ -24,9 +24,13 @@ class Augmentation:
         if not self.strength:
             return pixels
         images = pixels.permute(0, 3, 1, 2).float() / 255
-        # A grey digit lies on black, which is what zooming out should uncover.
-        padding = "zeros" if images.shape[1] == 1 else "border"
-        images = grid_sample(images, self._grid(images), padding_mode=padding, align_corners=False)
+        grid = self._grid(images)
+        # A grey digit lies on black, which is what zooming out should uncover. Other images go on
+        # as their edges do: MPS lacks grid_sample's "border" padding, and this clamp is the same.
+        if images.shape[1] > 1:
+            edge = 1 - 1 / grid.new_tensor([images.shape[3], images.shape[2]])
+            grid = grid.clamp(-edge, edge)
+        images = grid_sample(images, grid, align_corners=False)
         if not self.photographs:
             images = self._retouch(images)
         return 255 * images.permute(0, 2, 3, 1)

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from outland.arrays import balanced_rows, sample_rows
 from outland.encoders.base import Compute
+from outland.encoders.devices import resolve_device
+from outland.encoders.torch_tools import seed_generators
 from outland.errors import TrainingError
 from outland.methods.base import Task
 from outland.methods.trained import Batch
@@ -18,6 +20,7 @@ from outland.progress import progress
 from outland.training.checkpoints import Checkpoints, History, checkpoint_path
 from outland.training.fabric import get_fabric
 from outland.training.learner import Learner
+from outland.training.networks import lay_out_channels
 from outland.training.sampling import draw_balanced_rows, draw_rows, steps_per_epoch
 
 _SURVEYED_ITEMS = 2048  # of each domain
@@ -26,8 +29,8 @@ _SURVEYED_ITEMS = 2048  # of each domain
 class Loop:
     def __init__(self, learner: Learner, task: Task, compute: Compute) -> None:
         self.learner, self.task, self.settings = learner, task, learner.settings
-        # Pooling and convolution are faster with channels last.
-        learner.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.device = resolve_device(compute.device)
+        lay_out_channels(learner, self.device)
         self.wrapped = get_fabric(compute.device).setup_module(learner)
         self.optimiser = self._optimiser()
         self.steps = steps_per_epoch(max(len(task.source), len(task.target)), self.settings)
@@ -65,7 +68,7 @@ class Loop:
     def epoch(self, epoch: int) -> dict[str, float]:
         # All randomness restarts here, so that a checkpoint need not hold any.
         seeds = np.random.SeedSequence([self.task.seed, epoch, rank()])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        seed_generators(int(seeds.generate_state(1)[0]), self.device)
         rng = np.random.default_rng([self.task.seed, epoch])
         rows = {
             part: draw_rows(len(items), self.steps, self.settings.batch_size, rng)

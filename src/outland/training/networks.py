@@ -41,6 +41,17 @@ class DomainNorm(nn.Module):
         )
 
 
+def lay_out_channels(module: nn.Module, device: str) -> None:
+    """Pooling and convolution are faster with channels last, but on MPS batch norm then gets wrong
+    gradients (pytorch/pytorch#175189). Pixels arrive with channels last, so it is given copies."""
+    if device != "mps":
+        module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return
+    for part in module.modules():
+        if isinstance(part, DomainNorm | nn.BatchNorm2d):
+            part.register_forward_pre_hook(lambda _, inputs: (inputs[0].contiguous(),))
+
+
 class ScalePixels(nn.Module):
     """(N, H, W, C) from 0 to 255, to (N, C, H, W) from −1 to 1, or standardised per image."""
 
@@ -113,8 +124,9 @@ def build_network(encoder: str | None, n_inputs: int, settings: TrainingSettings
         )
     from outland.encoders.backbones import load_backbone
 
-    name = _backbone_name(encoder)
-    return Network(load_backbone(name), *_dense(image_graph(name).facts["width"], settings.width))
+    graph = image_graph(_backbone_name(encoder))
+    backbone = load_backbone(graph.source()).train()
+    return Network(backbone, *_dense(graph.facts["width"], settings.width))
 
 
 def _activate(width: int) -> list[nn.Module]:

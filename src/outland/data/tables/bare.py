@@ -1,7 +1,5 @@
 """A table as plain images, texts or vectors, for when the other side of a job is not a table."""
 
-import numpy as np
-
 from outland.data.columns import some
 from outland.data.items import Data, Images, Texts, Vectors
 from outland.data.tables.roles import IMAGE, TEXT, find_roles
@@ -12,7 +10,7 @@ from outland.errors import InputError, warn
 def bare(table: Table, kind: str) -> Data:
     if kind == Vectors.kind:
         return _vectors(table)
-    roles = find_roles(table, keep_constants=True)
+    roles = find_roles(table, keep_doubtful=True)
     role = IMAGE if kind == Images.kind else TEXT
     names = roles.named(role)
     if role == TEXT and table.cells.width == 1:
@@ -31,20 +29,19 @@ def bare(table: Table, kind: str) -> Data:
 
 def _vectors(table: Table) -> Vectors:
     """Vectors have no names to match, so only a source has columns left out on a guess."""
+    if table.vectors is not None:
+        return Vectors(table.vectors)
     choices = table.choices
     aside = set(map(table.header.find, (choices.label, choices.id, *choices.ignore)))
     names = [name for name in table.cells.columns if name not in aside]
     if table.labels is not None:
-        roles = find_roles(table, keep_constants=True)
+        roles = find_roles(table, keep_doubtful=True)
         roles.announce()
         names = list(roles.features)
-    values = np.empty((len(table), len(names)), dtype=np.float32)
-    for k, name in enumerate(names):
-        numbers = table.numbers(name)
-        if numbers.null_count():
-            raise InputError(
-                f"{table.place(numbers.is_null().arg_true()[0])} has no number in the column "
-                f"{name!r}; fill it in, or give both source and target as tables."
-            )
-        values[:, k] = numbers.to_numpy()
+    values = table.matrix(names)
+    for name, is_empty in table.empty_cells(names).items():
+        raise InputError(
+            f"{table.place(int(is_empty.argmax()))} has no number in the column {name!r}; "
+            "fill it in, or give both source and target as tables."
+        )
     return Vectors(values)

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
-from outland.data.columns import Header
-from outland.data.folders import table_files
+from outland.data.columns import Header, name_key
+from outland.data.folders import JSON_LINES, PARQUET, WORKBOOKS, table_files, table_suffix
 from outland.data.tables.block import Block
 from outland.data.tables.delimited import read_delimited
 from outland.data.tables.header import UNNAMED
+from outland.data.tables.json_lines import read_json_lines
 from outland.data.tables.parquet import read_parquet
 from outland.errors import InputError, warn
+from outland.files import split_sheet
 
 # With those that web pages and fixed-width exports leave.
 _SPACES = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
@@ -27,8 +30,8 @@ def read_cells(
 ) -> pl.DataFrame:
     """A table file, or a folder of them, with row k holding item k.
 
-    Cells are text, and null where empty; Parquet keeps its types. `expected` names columns that
-    the table may have, which helps to find the header.
+    Cells are text, and null where empty; Parquet and JSON keep their types. `expected` names
+    columns that the table may have, which helps to find the header.
     """
     frames = [block.cells for block in read_blocks(path, expected, may_be_empty=may_be_empty)]
     if not frames:
@@ -48,7 +51,7 @@ def read_blocks(
 ) -> Iterator[Block]:
     """All files of a folder spell their columns as the first one does."""
     first: Header | None = None
-    for file in table_files(path) if path.is_dir() else [path]:
+    for file in _tables_in(path, expected) if path.is_dir() else [path]:
         for block in _without_total(_without_units(_file_blocks(file, expected))):
             names = block.cells.columns
             if first is None:
@@ -58,6 +61,24 @@ def read_blocks(
             yield block
     if first is None and not may_be_empty:
         raise InputError(f"{path} holds no items; give a header row and one row per item.")
+
+
+def _tables_in(folder: Path, expected: Collection[str]) -> list[Path]:
+    """A `.txt` file is as often a note as a table. It counts if it has the others' columns."""
+    files = table_files(folder)
+    texts = [file for file in files if table_suffix(file) == ".txt"]
+    if not texts:
+        return files
+
+    def columns(file: Path) -> set[str]:
+        with suppress(InputError, StopIteration):
+            return set(map(name_key, next(_file_blocks(file, expected)).cells.columns))
+        return set()
+
+    others = [file for file in files if file not in texts]
+    usual = columns(others[0] if others else max(texts, key=lambda file: file.stat().st_size))
+    notes = [file for file in texts if 2 * len(columns(file) & usual) <= len(usual)]
+    return [file for file in files if file not in notes] or files
 
 
 def tidy(texts: pl.Series) -> pl.Series:
@@ -71,25 +92,30 @@ def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def _file_blocks(file: Path, expected: Collection[str]) -> Iterator[Block]:
-    if not file.is_file():
+    if not split_sheet(file)[0].is_file():
         raise InputError(f"{file} does not exist; check the path.")
-    is_parquet = file.suffix.lower() in (".parquet", ".pq")
-    if is_parquet:
-        raw_blocks = read_parquet(file)
-    elif file.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
-        from outland.data.tables.workbook import read_workbook
-
-        raw_blocks = read_workbook(file, expected)
-    else:
-        raw_blocks = read_delimited(file, expected)
-    for raw in raw_blocks:
-        block = replace(raw, cells=trimmed(raw.cells))
-        # Parquet has no blank lines: a row of nulls there is an item.
-        if not is_parquet and min(block.cells.null_count().row(0)):
+    blank_rows = 0
+    for raw in _raw_blocks(file, expected):
+        block = replace(raw, cells=trimmed(raw.cells), blank_rows=blank_rows)
+        if not raw.is_typed and min(block.cells.null_count().row(0)):
             filled = block.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-            block = block.take(filled.arg_true())
+            block = block.take(rows := filled.arg_true())
+            if len(rows):
+                block = replace(block, blank_rows=blank_rows + rows[-1] + 1 - len(rows))
+            blank_rows += len(filled) - len(rows)
         if len(block.cells):
             yield block
+
+
+def _raw_blocks(file: Path, expected: Collection[str]) -> Iterator[Block]:
+    suffix = table_suffix(file)
+    if suffix in WORKBOOKS:
+        from outland.data.tables.workbook import read_workbook
+
+        return read_workbook(*split_sheet(file), expected)
+    if suffix in PARQUET:
+        return read_parquet(file)
+    return read_json_lines(file) if suffix in JSON_LINES else read_delimited(file, expected)
 
 
 def _without_units(blocks: Iterator[Block]) -> Iterator[Block]:

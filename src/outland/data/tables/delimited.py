@@ -10,6 +10,7 @@ import polars as pl
 
 from outland.data.tables.block import Block
 from outland.data.tables.header import HEAD_ROWS, column_names, find_header
+from outland.data.tables.text import open_text
 from outland.errors import InputError
 
 _DELIMITERS = "\t;,|"  # the first wins a tie
@@ -22,7 +23,7 @@ csv.field_size_limit(max(csv.field_size_limit(), _BLOCK))
 def read_delimited(path: Path, expected: Collection[str]) -> Iterator[Block]:
     numbers: set[str] = set()
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with open_text(path) as file:
             head = list(islice(file, HEAD_ROWS))
             delimiter = max(_DELIMITERS, key=lambda each: _suitability(head, each, expected))
             position, matches = find_header(_parse(head, delimiter), expected)
@@ -41,8 +42,8 @@ def read_delimited(path: Path, expected: Collection[str]) -> Iterator[Block]:
                     lines = pl.int_range(done + 1, done + used + 1, eager=True)
                 yield Block(cells, path, lines, delimiter, numbers)
                 done += used
-    except (UnicodeDecodeError, csv.Error):
-        raise InputError(f'{path} is not UTF-8 text; save it as "CSV UTF-8" or as xlsx.') from None
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table of text ({error}); save it again.") from None
 
 
 def _parse(lines: list[str], delimiter: str) -> list[list[str]]:

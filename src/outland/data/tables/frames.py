@@ -11,7 +11,7 @@ from outland.data.columns import ColumnChoices, Header
 from outland.data.limits import check_limit
 from outland.data.tables.cells import tidy, trimmed
 from outland.data.tables.numbers import decimal_marks, with_numbers
-from outland.data.tables.table import Table, as_text
+from outland.data.tables.table import Table, as_text, row_origins
 from outland.errors import InputError
 
 
@@ -22,8 +22,7 @@ def frame_table(frame: Any, where: str, choices: ColumnChoices) -> Table:
     check_limit("items", len(frame), where)
     check_limit("columns", len(frame.columns), where)
     cells = trimmed(frame if isinstance(frame, pl.DataFrame) else _from_pandas(frame, where))
-    origins = pl.DataFrame({"file": pl.Series([None] * len(cells), dtype=pl.String)})
-    origins = origins.with_columns(line=pl.int_range(len(cells)))
+    origins = row_origins(range(len(cells)))
     return Table(typed(cells, where, choices, decimal_marks(cells)), where, origins, choices)
 
 

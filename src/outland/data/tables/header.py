@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+import numpy as np
+
 from outland.data.columns import name_key
 from outland.data.limits import check_limit
 from outland.errors import InputError
@@ -42,8 +44,7 @@ def column_names(header: Sequence[str], where: object, *, recognised: bool) -> l
         raise InputError(f"{where} is empty; give a table with a header row and one row per item.")
     is_data = 2 * sum(bool(_VALUE.fullmatch(name)) for name in names) >= len(names)
     named = [name for name in names if not name.startswith(UNNAMED)]
-    is_numbered = named[:3] == ["0", "1", "2"][: len(named)]  # as pandas names them by default
-    if is_data and not recognised and not is_numbered:
+    if is_data and not recognised and not _is_numbering(named):
         raise InputError(f"{where} starts with an item; add a first row that names the columns.")
     # Polars would take these for patterns.
     if odd := next((name for name in names if re.fullmatch(r"\*|\^.*\$", name)), None):
@@ -52,3 +53,11 @@ def column_names(header: Sequence[str], where: object, *, recognised: bool) -> l
     if count > 1:
         raise InputError(f"{where} has {count} columns named {name!r}; give each its own name.")
     return names
+
+
+def _is_numbering(names: Sequence[str]) -> bool:
+    """As pandas names columns by default, or in even steps, as wavelengths and hours are."""
+    if list(names[:3]) == ["0", "1", "2"][: len(names)]:
+        return True
+    steps = np.diff([float(name) for name in names if re.fullmatch(r"-?\d+(\.\d+)?", name)])
+    return len(steps) >= 4 and bool(np.ptp(steps) < abs(steps.mean()) / 2)

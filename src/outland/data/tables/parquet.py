@@ -20,7 +20,8 @@ def read_parquet(path: Path) -> Iterator[Block]:
         check_limit("items", scan.select(pl.len()).collect().item(), path)
         done = 0
         for cells in scan.collect_batches(chunk_size=_BLOCK // max(width, 30)):
-            yield Block(cells, path, pl.int_range(done, done + len(cells), eager=True))
+            rows = pl.int_range(done, done + len(cells), eager=True)
+            yield Block(cells, path, rows, is_typed=True)
             done += len(cells)
     except pl.exceptions.PolarsError as error:
         reason = str(error).splitlines()[0]

@@ -17,7 +17,7 @@ from outland.data.tables.frames import typed
 from outland.data.tables.header import UNNAMED
 from outland.data.tables.numbers import decimal_marks
 from outland.data.tables.table import Table, joined
-from outland.errors import InputError
+from outland.errors import InputError, warn
 
 
 def read_table(path: Path, labels: Labels, choices: ColumnChoices, needed: Sequence[str]) -> Items:
@@ -58,13 +58,19 @@ def _parts(
 ) -> Iterator[Table]:
     marks: dict[Path, dict[str, str | None]] = {}
     shared: dict[str, None] = {}  # the columns that every file of a folder must have
-    count = 0
-    for block in read_blocks(path, [*choices.named, *needed]):
+    count, has_gaps = 0, False
+    for block in read_blocks(path, [choices.label or "label", *choices.named, *needed]):
         check_limit("items", count := count + len(block.cells), path)
         header = Header(block.cells.columns, block.file)
         if not marks:
             label, id = choices.label or header.find("label"), choices.id or header.find(usual_id)
             choices = replace(choices, label=label, id=id)
+        if block.blank_rows and not (has_gaps or choices.id or labels == "required"):
+            has_gaps = True
+            warn(
+                f"Blank rows of {block.file} are skipped and not counted, so `item` differs from "
+                "the row in the file; name the rows with --id, or join the results with sort."
+            )
         if block.file not in marks:
             aside = set(map(header.find, choices.named))
             features = [column for column in block.cells if column.name not in aside]

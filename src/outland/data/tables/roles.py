@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from outland.arrays import sample_rows
-from outland.data.columns import some
+from outland.blocks import USUAL_SHARE
+from outland.data.columns import name_key, some
 from outland.data.folders import IMAGE_SUFFIXES
+from outland.data.labels import label_text
 from outland.data.tables.header import UNNAMED
 from outland.data.tables.numbers import AMBIGUOUS
 from outland.data.tables.table import Table, as_text
@@ -34,6 +36,7 @@ _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|index|idx|row|__index_level_\d+__)|.*[a-z]I[dD]"
 )
 _SERIAL_NAME = re.compile(r"(?i)(.*[\W_])?(no\.?|nr\.?|#)|.*(id|number|serial|key|code)")
+_LABEL_NAME = re.compile(r"label|\b(y|class|target|truth|category|encoded|coded?)\b")
 _DATE_NAME = re.compile(r"(.*[\W_])?(date|datetime|timestamp)", re.IGNORECASE)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d{1,2}:\d\d[\d:.]* ?([ap]m|z|utc|[-+][\d:]+)?"
@@ -81,8 +84,8 @@ class Roles:
                 warn(f"These columns are left out, as {reason}: {some(names)}.")
 
 
-def find_roles(table: Table, *, keep_constants: bool = False) -> Roles:
-    """A constant tells no class from another, but can make a whole target look unknown."""
+def find_roles(table: Table, *, keep_doubtful: bool = False) -> Roles:
+    """Doubtful are constants and columns with one value for each class; see `settle_roles`."""
     choices, header = table.choices, table.header
     given = {header.require(name): TEXT for name in choices.text}
     given |= {header.require(name): IMAGE for name in choices.image}
@@ -90,11 +93,9 @@ def find_roles(table: Table, *, keep_constants: bool = False) -> Roles:
         raise InputError(f"The column {label!r} cannot be both the label and a feature.")
     given = {header.find(choices.id) or "": ID} | given  # an image's path may also be its id
     given |= {header.find(name) or "": IGNORED for name in choices.ignore} | {label or "": LABEL}
-    classes = None
-    if table.labels is not None:
-        classes = pl.Series(np.unique(table.labels, return_inverse=True)[1])
+    classes = _classes(table)
     roles = {
-        column.name: given.get(column.name) or _guess(table, column, classes, keep_constants)
+        column.name: given.get(column.name) or _guess(table, column, classes, keep_doubtful)
         for column in table.cells
     }
     if not any(role in FEATURES for role in roles.values()):
@@ -106,7 +107,31 @@ def find_roles(table: Table, *, keep_constants: bool = False) -> Roles:
     return Roles(roles)
 
 
-def _guess(table: Table, column: pl.Series, classes: pl.Series | None, keep_constants: bool) -> str:
+def settle_roles(source: Table, target: Table) -> Roles:
+    """Only the target can show that a doubtful column of the source is a feature."""
+    roles = dict(source.roles.of)
+    classes = _classes(source)
+    for name in source.roles.named(CONSTANT, LABEL_COPY):
+        if not target.header.find(name) or 2 * target.column(name).null_count() > len(target):
+            continue
+        if roles[name] == CONSTANT:
+            usual = target.categories(name) == source.take(slice(1)).categories(name).item()
+            # Where hardly any item keeps the value, the column only marks the domain.
+            if not USUAL_SHARE * len(target) <= usual.sum() < len(target):
+                continue
+        role = _guess(source, source.column(name), classes, keep_doubtful=True)
+        is_text_there = target.column(name).dtype != pl.Float64
+        roles[name] = CATEGORY if role == NUMBER and is_text_there else role
+    return Roles(roles)
+
+
+def _classes(table: Table) -> pl.Series | None:
+    if table.labels is None:
+        return None
+    return pl.Series(np.unique(table.labels, return_inverse=True)[1])
+
+
+def _guess(table: Table, column: pl.Series, classes: pl.Series | None, keep_doubtful: bool) -> str:
     if column.null_count() == len(column):
         return EMPTY
     if column.dtype.is_temporal() or _DATE_NAME.fullmatch(column.name):
@@ -120,7 +145,7 @@ def _guess(table: Table, column: pl.Series, classes: pl.Series | None, keep_cons
     if _ID_NAME.fullmatch(column.name):
         return IDENTIFIER
     is_uniform = column.min() == column.max()
-    if is_uniform and not column.null_count() and not keep_constants:
+    if is_uniform and not column.null_count() and not keep_doubtful:
         return CONSTANT
     if is_uniform and column.null_count():
         role = CATEGORY  # a tick, or nothing
@@ -129,13 +154,14 @@ def _guess(table: Table, column: pl.Series, classes: pl.Series | None, keep_cons
     else:
         role = _guess_for_text(table.take(sample_rows(len(table), _SAMPLE)), column.name)
         role = CATEGORY if is_declared and role == NUMBER else role
-    if (
-        role in (NUMBER, CATEGORY, TEXT)
-        and classes is not None
-        and _repeats(table, column, classes)
-    ):
+    if role not in (NUMBER, CATEGORY, TEXT) or classes is None:
+        return role
+    if _spells_label(table, column):
         return LABEL_COPY
-    return role
+    is_doubtful = _has_one_value_each(column, classes)
+    return (
+        LABEL_COPY if is_doubtful and (not keep_doubtful or _codes_label(table, column)) else role
+    )
 
 
 def _counts_rows(column: pl.Series) -> bool:
@@ -174,15 +200,29 @@ def _guess_for_text(sample: Table, name: str) -> str:
     return IDENTIFIER if distinct > 0.9 * len(cells) else CATEGORY
 
 
-def _repeats(table: Table, column: pl.Series, classes: pl.Series) -> bool:
-    """Whether the column has one value of its own for each class, or nearly always the label."""
+def _spells_label(table: Table, column: pl.Series) -> bool:
     assert table.labels is not None
-    if column.dtype == pl.String:
-        rows = sample_rows(len(table), _SAMPLE)
-        names = pl.Series(table.labels[rows].astype(str)).str.to_lowercase()
-        same = (as_text(column[rows]).str.to_lowercase() == names).drop_nulls()
-        if same.sum() > 0.9 * len(same):
-            return True
+    if column.dtype != pl.String:
+        return False
+    rows = sample_rows(len(table), _SAMPLE)
+    names = pl.Series(table.labels[rows].astype(str)).str.to_lowercase()
+    same = (as_text(column[rows]).str.to_lowercase() == names).drop_nulls()
+    return bool(same.sum() > 0.9 * len(same))
+
+
+def _codes_label(table: Table, column: pl.Series) -> bool:
+    """Of a column with one value for each class: whether its name or its values give it away."""
+    assert table.labels is not None
+    name, label = name_key(column.name), name_key(table.choices.label or "label")
+    if _LABEL_NAME.search(name) or re.search(rf"\b{re.escape(label)}\b", name):
+        return True
+    values = as_text(column).drop_nulls().unique()
+    counted = ({str(k + first) for k in range(len(values))} for first in (0, 1))
+    is_counted = len(values) > 2 and set(values) in counted
+    return is_counted or set(values) == set(map(label_text, np.unique(table.labels).tolist()))
+
+
+def _has_one_value_each(column: pl.Series, classes: pl.Series) -> bool:
     # Most columns are cleared by their first rows.
     if column[: _SAMPLE // 10].n_unique() > classes.to_numpy().max() + 2:
         return False

@@ -14,6 +14,7 @@ import polars as pl
 from outland.arrays import Array
 from outland.data.arrays import LARGEST_VALUE
 from outland.data.columns import ColumnChoices, Header
+from outland.data.folders import DELIMITED, JSON_LINES, table_suffix
 from outland.data.items import NO_PATH, TABLE_ROWS, Images
 from outland.data.tables.numbers import AMBIGUOUS
 from outland.errors import InputError
@@ -33,6 +34,8 @@ class Table:
     origins: pl.DataFrame  # `file`, null for a data frame, and `line` of each row
     choices: ColumnChoices = field(default_factory=ColumnChoices)
     labels: Array | None = None  # only to recognise a column that repeats them
+    settled: "Roles | None" = None  # the roles, once the target has had its say
+    vectors: Array | None = None  # the same rows as `embed` wrote them
 
     def __len__(self) -> int:
         return len(self.origins)
@@ -40,8 +43,9 @@ class Table:
     def take(self, rows: slice | Array) -> "Table":
         if not isinstance(rows, slice):
             rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows)
-        labels = None if self.labels is None else self.labels[rows]
-        return replace(self, cells=self.cells[rows], origins=self.origins[rows], labels=labels)
+        labels, vectors = (v if v is None else v[rows] for v in (self.labels, self.vectors))
+        cells, origins = self.cells[rows], self.origins[rows]
+        return replace(self, cells=cells, origins=origins, labels=labels, vectors=vectors)
 
     @cached_property
     def header(self) -> Header:
@@ -52,21 +56,21 @@ class Table:
         """Of the columns, were this table the source of a fit."""
         from outland.data.tables.roles import find_roles
 
-        return find_roles(self)
+        return self.settled or find_roles(self)
 
     def column(self, name: str) -> pl.Series:
         return self.cells.get_column(self.header.require(name))
 
     def place(self, row: int) -> str:
         file, line = self.origins.row(row)
-        is_text = file and Path(file).suffix.lower() in (".csv", ".tsv", ".txt")
+        is_text = file and table_suffix(file) in (*DELIMITED, *JSON_LINES)
         return f"{file or self.where}, {'line' if is_text else 'row'} {line},"
 
     def numbers(self, name: str) -> pl.Series:
         """Floats, and null for an empty cell."""
         cells = self.column(name)
-        readable = cells if cells.dtype == pl.Float64 else self.texts(name)
-        numbers = readable.cast(pl.Float64, strict=False)
+        is_typed = isinstance(cells.dtype, pl.Float64)
+        numbers = cells if is_typed else self.texts(name).cast(pl.Float64, strict=False)
         sizes = np.abs(numbers.to_numpy())  # NaN where empty
         if numbers.null_count() == cells.null_count() and not (sizes >= LARGEST_VALUE).any():
             return numbers
@@ -78,6 +82,18 @@ class Table:
         else:
             fix = "write a plain number below 1e18 or nothing, or --ignore the column"
         raise InputError(f"{self.place(row)} has {value[:60]!r} in the column {name!r}; {fix}.")
+
+    def matrix(self, names: Sequence[str]) -> Array:
+        """float32 (rows, columns), and NaN for an empty cell."""
+        values = np.empty((len(names), len(self)), dtype=np.float32)
+        for row, name in zip(values, names, strict=True):
+            row[:] = self.numbers(name).to_numpy()
+        return values.T
+
+    def empty_cells(self, names: Sequence[str]) -> dict[str, Array]:
+        """Of those columns that have any."""
+        columns = zip(names, map(self.column, names), strict=True)
+        return {name: cells.is_null().to_numpy() for name, cells in columns if cells.null_count()}
 
     def texts(self, name: str) -> pl.Series:
         cells = self.column(name)
@@ -108,6 +124,12 @@ class Table:
             self.numbers(name)
 
 
+def row_origins(rows: range) -> pl.DataFrame:
+    """For rows that come from no table file."""
+    lines = pl.DataFrame({"line": pl.int_range(rows.start, rows.stop, eager=True)})
+    return lines.select(pl.lit(None, pl.String).alias("file"), "line")
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     """A whole number is written the same in any numeric type."""
     if cells.dtype.is_float():
@@ -122,6 +144,7 @@ def joined(parts: Sequence[Table]) -> Table:
         cells=pl.concat([part.cells for part in parts], how="diagonal_relaxed"),
         origins=pl.concat([part.origins for part in parts]),
         labels=np.concatenate(labels) if labels else None,
+        vectors=None,
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outland.methods.auto.geometry import Graph, unit
+from outland.geometry import Graph, unit
 from outland.methods.auto.grouping import natural_groups
 from outland.methods.auto.verdicts import Verdicts
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from outland.arrays import Array, blocks, class_means
-from outland.methods.auto.geometry import Graph, peaks_of, top_mean
+from outland.geometry import Graph, peaks_of, top_mean
 from outland.methods.auto.matching import Matches
 from outland.model.layers import squared_distances
 

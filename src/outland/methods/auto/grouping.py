@@ -4,7 +4,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from outland.arrays import Array
-from outland.methods.auto.geometry import TINY, Graph, group_sums, on_sphere, unit
+from outland.geometry import TINY, Graph, group_sums, on_sphere, unit
 
 _FEWEST_ITEMS = 4  # of a group, on average
 _MOST_GROUPS = 200

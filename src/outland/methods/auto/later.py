@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outland.arrays import Array, blocks
-from outland.methods.auto.geometry import group_sums, k_means, unit
+from outland.geometry import group_sums, k_means, unit
 from outland.methods.auto.sample import Sample
 from outland.methods.auto.space import Space
 from outland.methods.auto.verdicts import Verdicts

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, logit, softmax
 
 from outland.arrays import Array
-from outland.methods.auto.geometry import Graph, group_sums, k_means, peaks_of, top_mean, unit
+from outland.geometry import Graph, group_sums, k_means, peaks_of, top_mean, unit
 from outland.methods.auto.settings import AutoSettings
 
 _CORE = 0.6  # a class's core is the target items above this share of its peak similarity

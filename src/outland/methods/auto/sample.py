@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outland.arrays import Array, blocks
+from outland.arrays import Array
+from outland.geometry import evenly, ordered_sample
 from outland.methods.base import NOT_CORRECTED, Task
 
 
@@ -42,26 +43,9 @@ class Sample:
         )
 
 
-def ordered_sample(vectors: Array, at_most: int) -> Array:
-    """Row numbers, spread evenly over the rows in order of their length."""
-    if not len(vectors):
-        return np.arange(0)
-    # The second column breaks ties between rows that hold the same numbers in other columns.
-    weights = np.column_stack([np.ones(vectors.shape[1]), np.sin(np.arange(vectors.shape[1]))])
-    keys = [np.square(vectors[rows], dtype=float) @ weights for rows in blocks(len(vectors))]
-    lengths, ties = np.concatenate(keys).T
-    order: Array = np.lexsort((ties, lengths.round(9)))
-    return order[_evenly(len(order), at_most)]
-
-
 def _sample_per_class(vectors: Array, labels: Array, at_most: int) -> Array:
     """The same, with an equal allowance for each class if some rows must go."""
     order = ordered_sample(vectors, len(vectors))
     members = [order[labels[order] == label] for label in np.unique(labels)]
     allowance = len(order) if len(order) <= at_most else max(at_most // len(members), 5)
-    return np.concatenate([rows[_evenly(len(rows), allowance)] for rows in members])
-
-
-def _evenly(n_rows: int, at_most: int) -> Array:
-    count = min(n_rows, at_most)
-    return (2 * np.arange(count) + 1) * n_rows // max(2 * count, 1)
+    return np.concatenate([rows[evenly(len(rows), allowance)] for rows in members])

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from outland.arrays import Array, class_means
-from outland.methods.auto.geometry import (
+from outland.geometry import (
     TINY,
     Graph,
     nearest_neighbours,
     on_sphere,
     peaks_of,
+    principal_axes,
     typical_length,
     unit,
 )
@@ -66,6 +67,9 @@ def _second_moments(vectors: Array) -> Array:
 
 
 def _principal_axes(source: Array, target: Array, count: int) -> Array:
+    if source.shape[1] > 4 * count:
+        both = np.vstack([source * len(source) ** -0.5, target * len(target) ** -0.5])
+        return principal_axes(both, count, 0 * both[0])[1]
     variances, axes = np.linalg.eigh(_second_moments(source) + _second_moments(target))
     rank = max(int(np.sum(variances > 1e-6 * variances[-1])), 1)
     return axes[:, -min(count, rank) :].astype(np.float32)

@@ -1,6 +1,6 @@
 "use strict";
 
-// `cells` names each row's item as a CSV file does; `earlier` holds this run's corrections.
+// `cells` holds each row's item and key as a CSV file does; `earlier` holds this run's corrections.
 const { cells, earlier } = JSON.parse(document.getElementById("items").textContent);
 // For each file to download, from a row to the label typed for it.
 const sheets = { corrections: new Map(), audit: new Map() };
@@ -56,9 +56,12 @@ function blobParts(text) {
 
 function download(sheet) {
   const labels = new Map(sheet === "corrections" ? earlier : []);
-  for (const [row, label] of sheets[sheet]) labels.set(cells[row], label);
-  const lines = [...labels].map(([item, label]) => `${quote(item)},${quote(guard(label))}\n`);
-  const file = new Blob(blobParts(`item,label\n${lines.join("")}`), { type: "text/csv" });
+  for (const [row, label] of sheets[sheet]) labels.set(Number(row), label);
+  const lines = [...labels].map(([row, label]) => {
+    const [item, key] = cells[row];
+    return `${quote(item)},${quote(guard(label))},${key}\n`;
+  });
+  const file = new Blob(blobParts(`item,label,key\n${lines.join("")}`), { type: "text/csv" });
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
   link.download = `${sheet}.csv`;

@@ -95,3 +95,48 @@ def k_means(points: Array, count: int, random: np.random.Generator) -> Array:
         clusters = (points @ centres.T).argmax(axis=1)
         centres = unit(group_sums(points, clusters, count))
     return np.unique(clusters, return_inverse=True)[1]
+
+
+def clusters_of(vectors: Array, count: int) -> Array:
+    """k-means for vectors of any length."""
+    return k_means(on_sphere(vectors - vectors.mean(axis=0)), count, np.random.default_rng(0))
+
+
+def ordered_sample(vectors: Array, at_most: int) -> Array:
+    """Row numbers, spread evenly over the rows in order of their length."""
+    if not len(vectors):
+        return np.arange(0)
+    # The second column breaks ties between rows that hold the same numbers in other columns.
+    weights = np.column_stack([np.ones(vectors.shape[1]), np.sin(np.arange(vectors.shape[1]))])
+    keys = [np.square(vectors[rows], dtype=float) @ weights for rows in blocks(len(vectors))]
+    lengths, ties = np.concatenate(keys).T
+    order: Array = np.lexsort((ties, lengths.round(9)))
+    return order[evenly(len(order), at_most)]
+
+
+def evenly(n_rows: int, at_most: int) -> Array:
+    count = min(n_rows, at_most)
+    return (2 * np.arange(count) + 1) * n_rows // max(2 * count, 1)
+
+
+def principal_axes(values: Array, count: int, centre: Array) -> tuple[Array, Array]:
+    """The largest variances around `centre`, falling, and their axes (D, count), by subspace
+    iteration. scikit-learn's takes a second to import, and cannot centre a sparse matrix."""
+
+    def project(axes: Array) -> Array:
+        scores: Array = values @ axes - centre @ axes
+        return scores
+
+    def lift(scores: Array) -> Array:
+        axes: Array = values.T @ scores
+        axes -= centre[:, None] * scores.sum(axis=0)
+        return axes
+
+    shape = values.shape[1], min(count + 16, *values.shape)
+    axes = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
+    for _ in range(3):
+        axes = lift(np.linalg.qr(project(axes))[0])
+    squares, turn = np.linalg.eigh((axes.T @ axes).astype(np.float64))
+    kept = np.flatnonzero(squares >= 1e-6 * squares[-1])[::-1][:count]
+    turn = turn[:, kept] / np.sqrt(np.maximum(squares[kept], TINY))
+    return squares[kept] / values.shape[0], axes @ turn.astype(np.float32)
