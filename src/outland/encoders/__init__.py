@@ -76,7 +76,10 @@ def choose_encoder(
     *,
     labels: Array | None = None,
 ) -> Encoder:
-    """The frozen encoder that `name` means for this kind of data. `labels` count from 0."""
+    """The frozen encoder that `name` means for this kind of data. `labels` count from 0.
+
+    Without them this is no fit: the vectors are kept, to be compared with others later.
+    """
     if isinstance(source, Vectors) and name in ("auto", "none"):
         return VectorInput(source.values.shape[1])
     if (table := as_table(source)) is not None:
@@ -92,11 +95,13 @@ def choose_encoder(
         name = DEFAULT_IMAGE_ENCODER if name == "auto" else full_name(name)
         return FrozenImages.named(name, precision, compute)
     if isinstance(source, Texts) and name not in ("none", *DIGIT_NETWORKS):
-        from outland.encoders.texts import DEFAULT_TEXT_ENCODER, FrozenTexts
+        from outland.encoders.texts import FrozenTexts, encoder_for
 
-        name = DEFAULT_TEXT_ENCODER if name == "auto" else full_name(name)
         others = target.values if isinstance(target, Texts) else []
-        encoder = FrozenTexts.named(name, precision, compute)
+        if name in ("auto", "fast"):
+            alone = labels is not None or name == "fast"
+            name = encoder_for(source.values, others, may_stay_alone=alone)
+        encoder = FrozenTexts.named(full_name(name), precision, compute)
         return encoder.without_shared(source.values, labels, others)
     if isinstance(source, Images):
         raise InputError(

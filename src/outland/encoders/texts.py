@@ -17,14 +17,17 @@ from outland.encoders.base import Compute, Encoded, Encoder, expect
 from outland.encoders.cache import VectorCache, digest
 from outland.encoders.devices import choose_precision, resolve_device, usable_precision
 from outland.encoders.graphs import FP32, RECIPE, Graph
+from outland.encoders.language import has_other_language, is_english
 from outland.encoders.quantise import quantise
 from outland.encoders.runtimes import Network
 from outland.encoders.weights import locate
 from outland.encoders.windows import Windows, shared_runs
 from outland.encoders.workers import in_parallel, once
-from outland.progress import progress
+from outland.errors import warn
+from outland.progress import note, progress
 
-DEFAULT_TEXT_ENCODER = "sentence-transformers/distiluse-base-multilingual-cased-v2"
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/distiluse-base-multilingual-cased-v2"
 TOKENIZER = "tokenizer.json"
 
 # An int8 graph scales its activations per call, so it takes one window at a time.
@@ -54,6 +57,22 @@ def text_graph(name: str) -> Graph:
     return Graph(name, _locate, _convert, _quantise)
 
 
+def encoder_for(source: Sequence[str], target: Sequence[str], *, may_stay_alone: bool) -> str:
+    """The English encoder is better and quicker on English, and fails on anything else.
+
+    Unless these texts `may_stay_alone`, their vectors must suit others that have not been seen.
+    """
+    if not is_english(source) or (any(map(str.strip, target)) and not is_english(target)):
+        name, reason = MULTILINGUAL_ENCODER, "not all of them are clearly English"
+    elif may_stay_alone:
+        name, reason = ENGLISH_ENCODER, "they are English"
+    else:
+        name = MULTILINGUAL_ENCODER
+        reason = "it suits any other file; if all your files are English, use --encoder fast"
+    note(f"The texts are read by {Path(name).name}, as {reason}.")
+    return name
+
+
 @dataclass(frozen=True)
 class FrozenTexts(Encoder):
     """A text's vector is the mean of its windows'."""
@@ -66,8 +85,8 @@ class FrozenTexts(Encoder):
 
     @classmethod
     def named(cls, name: str, precision: str, compute: Compute) -> "FrozenTexts":
-        # int8 changes the vectors, and has been checked for this encoder alone.
-        checked = name == DEFAULT_TEXT_ENCODER
+        # int8 changes the vectors, and has been checked for these encoders alone.
+        checked = name in (ENGLISH_ENCODER, MULTILINGUAL_ENCODER)
         precision = choose_precision(precision, compute.device, int8_is_safe=checked)
         return cls(name, text_graph(name).facts["weights"], precision)
 
@@ -112,6 +131,11 @@ class FrozenTexts(Encoder):
         return Encoded(self.vectors([text for text in texts if text.strip()], compute), empty)
 
     def vectors(self, texts: Sequence[str], compute: Compute) -> Array:
+        if self.name == ENGLISH_ENCODER and has_other_language(texts):
+            warn(
+                "Some of these texts are not English, and the model's encoder reads only English; "
+                f"adapt with --encoder {MULTILINGUAL_ENCODER}."
+            )
         graph = self.graph()
         precision = usable_precision(self.precision, compute.device)
         rows_of: dict[str, list[int]] = defaultdict(list)

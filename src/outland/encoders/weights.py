@@ -12,6 +12,7 @@ from outland.files import files_hash
 # The default encoders' commits, so that a change on the hub changes no result.
 REVISIONS = {
     "timm/vit_small_patch14_dinov2.lvd142m": "4610ca143709d58a633b6397a74412c2c3842454",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "sentence-transformers/distiluse-base-multilingual-cased-v2": (
         "bfe45d0732ca50787611c0fe107ba278c7f3f889"
     ),
