@@ -1,15 +1,31 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from tiny_siglip import write_checkpoint
 
 # Test processes run side by side, so each keeps to one thread.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# The hub's client reads this when it is imported. It goes away with the process.
+_ASSETS = tempfile.TemporaryDirectory(prefix="outland-tests-")
+os.environ["HF_ASSETS_CACHE"] = os.environ.setdefault("OUTLAND_TEST_ASSETS", _ASSETS.name)
+
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_configure(config):
+    """The default image encoder finds small random weights in place, and so is never downloaded."""
+    from outland.encoders.halves import half_folder
+    from outland.encoders.weights import IMAGE_HALF, TEXT_HALF
+
+    if not hasattr(config, "workerinput"):  # workers share the first process's
+        for half in IMAGE_HALF, TEXT_HALF:
+            write_checkpoint(half_folder(half))
 
 
 @pytest.fixture(autouse=True, scope="session")

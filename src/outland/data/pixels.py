@@ -50,13 +50,17 @@ def fetch(image: Path | Image.Image | Array) -> Picture:
         raise UnreadableImage(error.strerror or str(error)) from error
 
 
-def decode(picture: Picture, size: int, crop: float = 1.0, channels: int = 3) -> Array:
-    """The central square, `crop` of the shorter side, as uint8 (size, size, channels)."""
-    image = open_upright(picture, math.ceil(size / crop))
-    side = min(image.size) * crop
-    left, top = (image.width - side) / 2, (image.height - side) / 2
-    box = (left, top, left + side, top + side)
-    image = image.resize((size, size), Image.Resampling.BICUBIC, box, reducing_gap=3.0)
+def decode(picture: Picture, size: int, crop: float | None = 1.0, channels: int = 3) -> Array:
+    """uint8 (size, size, channels): the central square, `crop` of the shorter side. Without a
+    crop, the whole picture is squashed as SigLIP's were in training."""
+    image = open_upright(picture, math.ceil(size / (crop or 1)))
+    if crop is None:
+        image = image.resize((size, size), Image.Resampling.BILINEAR, reducing_gap=3.0)
+    else:
+        side = min(image.size) * crop
+        left, top = (image.width - side) / 2, (image.height - side) / 2
+        box = (left, top, left + side, top + side)
+        image = image.resize((size, size), Image.Resampling.BICUBIC, box, reducing_gap=3.0)
     if channels == 1:
         return np.asarray(image.convert("L"))[:, :, None]
     return np.asarray(image.convert("RGB"))

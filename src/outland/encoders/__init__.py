@@ -88,12 +88,14 @@ def choose_encoder(
         choice = name, precision, compute
         return TableInput.fitting(table, table.roles, labels, as_table(target), choice)
     if isinstance(source, Images) and name not in DIGIT_NETWORKS:
-        from outland.encoders.images import DEFAULT_IMAGE_ENCODER, FrozenImages, Pixels
+        from outland.encoders import images
 
         if name == "none":
-            return Pixels.fitting(source)
-        name = DEFAULT_IMAGE_ENCODER if name == "auto" else full_name(name)
-        return FrozenImages.named(name, precision, compute)
+            return images.Pixels.fitting(source)
+        if name == "auto":
+            images.mention_fast(len(source) + len(target or ()), compute)
+        names = {"auto": images.DEFAULT_IMAGE_ENCODER, "fast": images.FAST_IMAGE_ENCODER}
+        return images.FrozenImages.named(names.get(name) or full_name(name), precision, compute)
     if isinstance(source, Texts) and name not in ("none", *DIGIT_NETWORKS):
         from outland.encoders.texts import FrozenTexts, encoder_for
 

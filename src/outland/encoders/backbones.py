@@ -1,4 +1,4 @@
-"""timm models as modules from uint8 pixels (N, H, W, 3) to vectors."""
+"""Pretrained image models as modules from uint8 pixels (N, H, W, 3) to vectors."""
 
 import json
 import textwrap
@@ -16,7 +16,9 @@ from outland.encoders.graphs import FP32, Graph
 from outland.encoders.quantise import quantise
 from outland.encoders.rotation import FRAGILE, rotate_channels
 from outland.encoders.runtimes import onnxruntime_network
+from outland.encoders.siglip import image_half
 from outland.encoders.torch_tools import allow_torchvision, keeping_random_state, to_onnx, weigh
+from outland.encoders.weights import is_siglip
 from outland.errors import InputError
 
 _SIZE = 224  # also for models whose configuration asks for more, as DINOv2's does
@@ -29,14 +31,14 @@ class Backbone(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, model: nn.Module, config: dict[str, Any]) -> None:
+    def __init__(self, model: nn.Module, config: dict[str, Any], size: int = _SIZE) -> None:
         super().__init__()
         self.model = model
-        self.size = min(_SIZE, config.get("input_size", [_SIZE])[-1])
+        self.size = min(size, config.get("input_size", [size])[-1])
         self.is_resized = (
             bool(config.get("fixed_input_size")) and self.size < config["input_size"][-1]
         )
-        self.crop = float(config.get("crop_pct") or 1.0)
+        self.crop = None if config.get("squash") else float(config.get("crop_pct") or 1.0)
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(config["std"]), persistent=False)
 
@@ -70,15 +72,16 @@ class ClassTokenBlock(nn.Module):
 
 @keeping_random_state()
 def load_backbone(path: Path) -> Backbone:
-    """A timm folder, or AlexNet's weights as one file."""
+    """A timm or SigLIP folder, or AlexNet's weights as one file."""
     allow_torchvision()
     try:
-        return (_timm_backbone(path) if path.is_dir() else _alexnet(path)).eval()
+        load = _siglip if is_siglip(path) else _timm_backbone if path.is_dir() else _alexnet
+        return load(path).eval()
     except (OSError, KeyError, ValueError, RuntimeError, SafetensorError) as error:
         reason = textwrap.shorten(str(error), 200, placeholder=" …").rstrip(".: ")
         raise InputError(
-            f"{path} is not a timm folder (config.json and its own {_WEIGHTS}) or torchvision's "
-            f"AlexNet weights as a safetensors file ({reason})."
+            f"{path} is not a timm or SigLIP folder (config.json and its own {_WEIGHTS}) or "
+            f"torchvision's AlexNet weights as a safetensors file ({reason})."
         ) from error
 
 
@@ -103,6 +106,11 @@ def _timm_backbone(folder: Path) -> Backbone:
     if "dinov2" in config["architecture"] and model.global_pool == "token":
         model.blocks[-1] = ClassTokenBlock(model.blocks[-1])
     return Backbone(model, preprocessing)
+
+
+def _siglip(folder: Path) -> Backbone:
+    model, size = image_half(folder)
+    return Backbone(model, {"mean": (0.5,) * 3, "std": (0.5,) * 3, "squash": True}, size)
 
 
 def _alexnet(file: Path) -> Backbone:

@@ -16,16 +16,19 @@ from outland.encoders.base import Compute, Encoded, Encoder, expect
 from outland.encoders.cache import VectorCache, digest
 from outland.encoders.devices import choose_precision, resolve_device, usable_precision
 from outland.encoders.graphs import RECIPE, Graph
+from outland.encoders.halves import fetch_half
 from outland.encoders.runtimes import Network, onnxruntime_network
-from outland.encoders.weights import locate
+from outland.encoders.weights import IMAGE_HALF, SIGLIP, locate
 from outland.encoders.workers import in_parallel, once
-from outland.progress import progress
+from outland.processes import cores
+from outland.progress import note, progress
 
-DEFAULT_IMAGE_ENCODER = "vit_small_patch14_dinov2.lvd142m"
+DEFAULT_IMAGE_ENCODER, FAST_IMAGE_ENCODER = SIGLIP, "vit_small_patch14_dinov2.lvd142m"
+_LONG_JOB = 500  # pictures for each core: a minute or more
 
 
 def _locate(name: str) -> Path:
-    return locate(name, "timm", ["config.json"])
+    return fetch_half(IMAGE_HALF) if name == SIGLIP else locate(name, "timm", ["config.json"])
 
 
 def _convert(source: Path, folder: Path) -> dict[str, Any]:
@@ -44,6 +47,14 @@ def image_graph(name: str) -> Graph:
     return Graph(name, _locate, _convert, _quantise)
 
 
+def mention_fast(pictures: int, compute: Compute) -> None:
+    if pictures >= _LONG_JOB * cores() and resolve_device(compute.device) == "cpu":
+        note(
+            f"Encoding {pictures:,} pictures for the first time takes a while; "
+            "--encoder fast needs a quarter of the work, and is less accurate."
+        )
+
+
 @dataclass(frozen=True)
 class FrozenImages(Encoder):
     chunk_size: ClassVar[int] = 4096
@@ -51,14 +62,14 @@ class FrozenImages(Encoder):
     name: str
     weights: str  # their hash
     size: int
-    crop: float
+    crop: float | None  # see `decode`
     precision: str
     format_1: bool = False  # which hashed the weights in another way
 
     @classmethod
     def named(cls, name: str, precision: str, compute: Compute) -> "FrozenImages":
         # int8 changes the vectors, and has been checked for this encoder alone.
-        checked = name == DEFAULT_IMAGE_ENCODER
+        checked = name == FAST_IMAGE_ENCODER
         precision = choose_precision(precision, compute.device, int8_is_safe=checked)
         facts = image_graph(name).facts
         return cls(name, facts["weights"], facts["size"], facts["crop"], precision)
@@ -103,7 +114,7 @@ class Pixels(Encoder):
 
     size: int
     channels: int
-    crop: float = 1.0
+    crop: float | None = 1.0
     network: bytes | None = None  # ONNX, from `pixels` to `vectors`
 
     @classmethod

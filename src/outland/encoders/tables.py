@@ -69,6 +69,10 @@ class TableInput(Encoder):
             text_name = "auto" if images else name
             text_encoder = choose_encoder(own, theirs, text_name, *running, labels=text_labels)
         if images:
+            from outland.encoders.images import mention_fast
+
+            if name == "auto":
+                mention_fast(len(images) * (len(source) + len(target or ())), choice[2])
             first = source.take(slice(0, 100)).images(images[0])
             image_encoder = choose_encoder(first, None, name, *running)
         encoder = cls(

@@ -6,11 +6,16 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
+from outland.encoders.tensor_files import tensors_hash
 from outland.errors import InputError
 from outland.files import files_hash
 
+SIGLIP = "google/siglip2-base-patch16-224"
+IMAGE_HALF, TEXT_HALF = "vision_model", "text_model"  # how the names of its tensors start
+
 # The default encoders' commits, so that a change on the hub changes no result.
 REVISIONS = {
+    SIGLIP: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     "timm/vit_small_patch14_dinov2.lvd142m": "4610ca143709d58a633b6397a74412c2c3842454",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "sentence-transformers/distiluse-base-multilingual-cased-v2": (
@@ -102,8 +107,16 @@ def _is_weights(name: str) -> bool:
     return any(fnmatch(name, pattern) for pattern in WEIGHTS)
 
 
+def is_siglip(path: Path) -> bool:
+    with suppress(OSError, ValueError, AttributeError):
+        return bool(json.loads((path / "config.json").read_bytes()).get("model_type") == "siglip")
+    return False
+
+
 def weights_hash(path: Path) -> str:
     """Of the files, and not of the loaded network, whose last bits can depend on the processor."""
+    if is_siglip(path):  # the same with its text half and without
+        return tensors_hash(path / "model.safetensors", IMAGE_HALF)
     return files_hash(sorted(file for each in WEIGHTS for file in path.glob(each)) or [path])
 
 

@@ -67,7 +67,8 @@ def _frozen_images(encoder: FrozenImages, precision: str) -> Input:
 
 def _image_steps(encoder: Pixels | FrozenImages, channels: int) -> dict[str, Any]:
     mode = "L" if channels == 1 else "RGB"
-    return {"size": encoder.size, "crop": encoder.crop, "mode": mode, "resample": "bicubic"}
+    resample = "bilinear" if encoder.crop is None else "bicubic"
+    return {"size": encoder.size, "crop": encoder.crop, "mode": mode, "resample": resample}
 
 
 def _frozen_texts(encoder: FrozenTexts, precision: str) -> Input:

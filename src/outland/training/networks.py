@@ -9,7 +9,7 @@ from torch.nn.functional import batch_norm
 from outland.data.items import Images
 from outland.encoders import DIGIT_NETWORKS, full_name
 from outland.encoders.base import Compute, Encoded, Encoder
-from outland.encoders.images import DEFAULT_IMAGE_ENCODER, Pixels, image_graph
+from outland.encoders.images import FAST_IMAGE_ENCODER, Pixels, image_graph
 from outland.errors import InputError
 from outland.methods.trained import TrainingSettings, as_affine
 from outland.model.layers import Affine, LeakyRelu
@@ -141,7 +141,8 @@ def _dense(n_inputs: int, width: int | None) -> list[nn.Module]:
 def _backbone_name(encoder: str) -> str:
     if encoder == "none":
         raise InputError("There is nothing to fine-tune with --encoder none; name a timm model.")
-    return DEFAULT_IMAGE_ENCODER if encoder == "auto" else full_name(encoder)
+    # The default frozen encoder would take four times as long over every epoch.
+    return FAST_IMAGE_ENCODER if encoder in ("auto", "fast") else full_name(encoder)
 
 
 def pixel_reader(encoder: str) -> Pixels:
