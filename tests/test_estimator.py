@@ -11,8 +11,8 @@ from PIL import Image
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -152,7 +152,7 @@ def test_strings_are_texts_unless_they_name_images():
         ([[1, 2], [3]], "differ in length"),
         (np.array([[1, "a"]], dtype=object), "give a data frame"),
         (np.ma.masked_equal([[1, 2]], 2), "NaN in row 0, column 1"),
-        (sparse.csr_matrix((100_000, 50_000)), "TruncatedSVD"),
+        (sparse.csr_matrix((10, 100_001)), "the limit is 100,000"),
     ],
 )
 def test_faults_are_named(x, message):
@@ -179,6 +179,75 @@ def test_a_pipeline_transforms_the_target_too(task):
         steps = FunctionTransformer(lambda values: values[:, :9]), OpenSetClassifier()
         pipeline = make_pipeline(*steps, transform_input=["X_target"]).fit(x, y, X_target=target)
         assert (pipeline.predict(target) == direct.predict(target[:, :9])).all()
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("last", ["plain", "search", "pipeline"])
+def test_a_pipeline_that_would_skip_the_target_is_refused(task, last, routing):
+    x, y, target, _ = task
+    step, name = {
+        "plain": (OpenSetClassifier(), "last__"),
+        "search": (GridSearchCV(OpenSetClassifier(), {}, cv=2, error_score="raise"), "last__"),
+        "pipeline": (Pipeline([("inner", OpenSetClassifier())]), "last__inner__"),
+    }[last]
+    pipeline = Pipeline([("scale", StandardScaler()), ("last", step)])
+    with sklearn.config_context(enable_metadata_routing=routing):
+        with pytest.raises(InputError, match="transform_input"):
+            pipeline.fit(x, y, **{"X_target" if routing else f"{name}X_target": target})
+        assert pipeline.fit(x, y).score(x, y) > 0.8
+
+
+def test_a_pipeline_that_transforms_nothing_passes_the_target_on(task):
+    x, y, target, _ = task
+    pipeline = Pipeline([("scale", "passthrough"), ("last", OpenSetClassifier())])
+    assert len(pipeline.fit(x, y, last__X_target=target)[-1].target_labels_) == len(target)
+
+
+def test_score_counts_a_right_rejection(fitted, task):
+    *_, target, truth = task
+    right = fitted.predict(target) == truth
+    is_new = truth == "unknown"
+    assert right[is_new].any()
+    assert fitted.score(target, np.where(is_new, "dog", truth)) == right.mean()
+    assert fitted.score(target, truth, sample_weight=is_new) == right[is_new].mean()
+
+
+def test_score_with_numbers_for_labels(task):
+    x, y, target, truth = task
+    model = OpenSetClassifier().fit(x, np.searchsorted(KNOWN, y), X_target=target)
+    numbers = np.searchsorted(KNOWN, truth).astype(float)  # the new class is 3
+    assert model.score(target, numbers) == model.score(target, numbers.astype(str)) > 0.8
+
+
+def test_load_restores_the_parameters(task, tmp_path):
+    x, y, target, _ = task
+    model = OpenSetClassifier(
+        "source-only",
+        reject="confidence",
+        background=["cat"],
+        settings={"epochs": 1},
+        threshold=0.7,
+        unknown_label="other",
+        ignore_columns=["f0"],
+        device="cpu",
+        cache=False,
+        random_state=5,
+    )
+    x, target = (pd.DataFrame(each).add_prefix("f") for each in (x, target))
+    model.fit(x, y, X_target=target).save(tmp_path)
+    assert OpenSetClassifier.load(tmp_path).get_params() == model.get_params()
+    model.set_params(device="cuda:99").save(tmp_path)
+    assert OpenSetClassifier.load(tmp_path).device == "auto"
+
+
+def test_corrections_by_a_frames_index(task):
+    x, y, target, _ = task
+    named = pd.DataFrame(target).rename(lambda row: f"n{row}")
+    for corrections in {"n7": "dog"}, pd.Series({"n7": "dog"}), {7: "dog"}:
+        model = OpenSetClassifier().fit(x, y, X_target=named, y_target=corrections)
+        assert model.target_labels_[7] == "dog"
+    with pytest.raises(InputError, match="both the index of X_target and its row numbers"):
+        OpenSetClassifier().fit(x, y, X_target=pd.DataFrame(target)[::-1], y_target={7: "dog"})
 
 
 def test_grid_search(task):

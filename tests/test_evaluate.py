@@ -87,12 +87,12 @@ def test_shuffled_and_partial_arrays_are_matched_by_content(run, truth, tmp_path
     assert (result.scored, result.recall, result.hos) == (40, {"ant": 75}, None)
 
 
-def test_other_rows_count_by_their_order_only_if_there_is_one_for_each_item(run, truth, tmp_path):
+def test_rows_never_count_by_their_order_alone(run, truth, tmp_path):
     np.savez(tmp_path / "all.npz", x=np.zeros((160, 2)), y=truth["y"])
-    assert score(run, tmp_path / "all.npz").all == approx(90.625)
-    np.savez(tmp_path / "some.npz", x=np.zeros((50, 2)), y=truth["y"][50:100])
-    with pytest.raises(InputError, match="50 rows for 160 predictions"):
-        score(run, tmp_path / "some.npz")
+    with pytest.raises(InputError, match="No item of"):
+        score(run, tmp_path / "all.npz")
+    with pytest.raises(InputError, match="Only their order"):
+        score(run, write_rows(tmp_path / "labels.csv", ["label"], *truth["y"][:, None]))
 
 
 def test_a_table_of_some_items_gives_intervals(run, truth, tmp_path):
@@ -158,16 +158,13 @@ def test_renamed_files_are_matched_by_content(pictures, tmp_path):
     assert (result.scored, result.all) == (6, 100)
 
 
-def test_files_are_matched_by_a_unique_name_once_the_target_is_gone(pictures, tmp_path):
+def test_files_are_matched_once_the_target_is_gone(pictures, tmp_path):
     run = run_on_copies(pictures, tmp_path, lambda k, file: f"{file.parent.name}{file.name}")
     shutil.rmtree(tmp_path / "flat")
-    for file in pictures.rglob("*.png"):
-        (folder := tmp_path / "truth" / file.parent.name).mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, folder / f"{file.parent.name}{file.name}")
-    result = score(run, tmp_path / "truth")
-    assert (result.scored, result.all) == (12, 100)
-    with pytest.raises(InputError, match="No item of"):
-        score(run, pictures)
+    rows = [(f"old/{f.parent.name}{f.name}", f.parent.name) for f in pictures.rglob("*.png")]
+    for truth in pictures, write_rows(tmp_path / "truth.csv", ("photo", "label"), *rows):
+        result = score(run, truth)
+        assert (result.scored, result.all) == (12, 100)
 
 
 def test_bad_input_is_refused(refusal, run, truth, tmp_path):

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from outland import InputError, OpenSetClassifier, OutlandWarning
-from outland.data.items import Items, Vectors
+from outland.data.identity import Roster, item_keys
+from outland.data.items import Vectors
 from outland.data.labels import number_labels
 from outland.data.read import ColumnChoices, read_items
 from outland.runs.adapt import adapt
@@ -120,7 +121,9 @@ def test_typed_corrections_find_their_class():
 
 def corrections(folder, text, names):
     (folder / "c.csv").write_text(text, encoding="utf-8")
-    return read_corrections(folder / "c.csv", Items(Vectors(np.zeros((len(names), 1))), names))
+    data = Vectors(np.arange(len(names))[:, None])
+    roster = Roster(names, item_keys(data))
+    return read_corrections(folder / "c.csv", folder, folder, data, roster, None)
 
 
 def test_corrections_as_a_spreadsheet_saves_them(tmp_path):

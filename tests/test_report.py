@@ -93,7 +93,8 @@ def test_the_page_stays_small_for_a_million_noisy_images_of_many_classes(tmp_pat
     noise = Image.fromarray(255 * rng.integers(2, size=(112, 112, 3), dtype=np.uint8))
     source, target = (Items(Images([noise] * n), range(n)) for n in (len(labels), n_items))
     page = tmp_path / "report.html"
-    write_report(page, adaptation, source, target, summary, audit_rows(n_items, (), 0))
+    keys = np.arange(1, n_items + 1, dtype=np.uint64)
+    write_report(page, adaptation, source, target, summary, audit_rows(keys, (), 0), keys)
     assert page.read_text(encoding="utf-8").count("data:image/jpeg") > 1000
     assert page.stat().st_size < 10_000_000
 
@@ -155,17 +156,19 @@ def test_wording():
 
 
 def test_the_audit_is_a_random_sample_that_corrections_hardly_change():
-    first = audit_rows(10_000, (), seed=0)
+    keys = np.arange(10_000)
+    first = audit_rows(keys, (), seed=0)
     assert len(set(first)) == 100
     assert 4000 < first.mean() < 6000
-    assert audit_rows(10_000, {first[0]}, seed=0)[:99].tolist() == first[1:].tolist()
-    assert sorted(audit_rows(5, {2}, seed=0)) == [0, 1, 3, 4]
+    assert audit_rows(keys, {first[0]}, seed=0)[:99].tolist() == first[1:].tolist()
+    assert keys[::-1][audit_rows(keys[::-1], (), seed=0)].tolist() == first.tolist()
+    assert sorted(audit_rows(keys[:5], {2}, seed=0)) == [0, 1, 3, 4]
 
 
 def test_the_users_labels_in_a_run_folder_outlive_its_replacement(vector_files, tmp_path):
     adapt(Request(*vector_files), run := tmp_path / "run")
     header, first, *rest = read_rows(run / "audit.csv")
-    assert (header, len(rest), first[1]) == (["item", "label"], 99, "")
+    assert (header, len(rest), first[1]) == (["item", "label", "key"], 99, "")
     adapt(Request(*vector_files, Options(seed=1)), run, overwrite=True)
     assert read_rows(run / "audit.csv")[1] != first
     sheets = {"audit.csv": f"item,label\n{first[0]},ant\n", "fix.csv": "item,label\n3,bee\n"}

@@ -97,6 +97,8 @@ def test_a_target_that_moved_or_changed(photo_run, tmp_path):
     with pytest.raises(InputError, match="gained items"):
         sort(photo_run, tmp_path / "again", moved)
     (moved / "one/0.png").unlink()
+    assert sort(photo_run, tmp_path / "renamed", moved).total() == 7
+    (moved / "new.png").unlink()
     with pytest.raises(InputError, match="no longer has"):
         sort(photo_run, tmp_path / "again", moved)
 
@@ -159,20 +161,14 @@ def reverse_rows(table: Path):
     table.write_text("\n".join([*lines[:3], *lines[:2:-1]]))
 
 
-def test_a_reordered_table_is_refused_unless_its_rows_have_ids(clusters, tmp_path):
-    table_run(tmp_path, clusters)
-    reverse_rows(tmp_path / "target.csv")
-    with pytest.raises(InputError, match="has changed since the run"):
-        sort(tmp_path / "run", tmp_path / "out.csv")
-
-    shutil.rmtree(tmp_path / "run")
-    _, predictions = table_run(tmp_path, clusters, id="code")
+@pytest.mark.parametrize("columns", [{}, {"id": "code"}])
+def test_a_reordered_table_gets_each_rows_own_results(clusters, tmp_path, columns):
+    cells, predictions = table_run(tmp_path, clusters, **columns)
     reverse_rows(tmp_path / "target.csv")
     sort(tmp_path / "run", tmp_path / "out.csv")
     table = pl.read_csv(tmp_path / "out.csv", infer_schema=False)
-    assert dict(table["code", "outland_label"].rows()) == dict(
-        zip(predictions.items, predictions.labels, strict=True)
-    )
+    expected = zip((row[0] for row in cells), predictions.labels, strict=True)
+    assert table["code", "outland_label"].rows() == list(expected)[::-1]
 
 
 def test_a_table_of_image_paths_sorts_into_folders(photo_run, tmp_path):

@@ -153,8 +153,7 @@ def test_one_column_of_texts_keeps_its_commas_and_quotes(tmp_path):
     [
         (b"", "is empty"),
         (b"a,kind\n", "holds no items"),
-        (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("a,kind\n1,кошка\n2,собака\n".encode("cp1251"), "not UTF-8"),
         (b"a,a,kind\n1,2,x\n", "2 columns named 'a'"),
         (b"1.5,2.5,x\n3.5,4.5,y\n", "add a first row that names"),
         (b"1,2,3\n4,5,6\n", "add a first row that names"),

@@ -133,11 +133,11 @@ def test_numbers_with_units_are_not_taken_for_identifiers(tmp_path, frames):
 def test_vectors_by_hand(tmp_path):
     (tmp_path / "s.csv").write_text("a,c,kind\n1,red,x\n2,blue,x\n9,red,y\n4,blue,y\n")
     (tmp_path / "t.csv").write_text("c,a,note\nRED,,-\ngreen,5,-\n,n/a,-\n")
-    source, target, _ = prepare(Request(tmp_path / "s.csv", tmp_path / "t.csv", columns=KIND))
+    source, target, *_ = prepare(Request(tmp_path / "s.csv", tmp_path / "t.csv", columns=KIND))
     encoder = choose_encoder(source.data, target.data, "auto", "auto", Compute())
     with pytest.warns(OutlandWarning) as caught:
         encoded = encoder.encode(target.data, Compute())
-    assert encoded.values.tolist() == [[3, 0, 1], [5, 0, 0]]  # the median; blue, red
+    np.testing.assert_array_equal(encoded.values, [[np.nan, 0, 1], [5, 0, 0]])  # a, blue, red
     assert encoded.skipped == {2: "all its features are empty"}
     assert "filled in, in the columns 'a'" in str(caught[0].message)
     assert "'green'" in str(caught[1].message)

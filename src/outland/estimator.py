@@ -4,6 +4,7 @@ import sys
 import traceback
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -15,12 +16,13 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, column
 
 from outland.arrays import Array
 from outland.data.columns import ColumnChoices
-from outland.data.convert import as_data
+from outland.data.convert import as_data, column_names
 from outland.data.items import Texts, Vectors
-from outland.data.labels import checked_labels, is_missing, label_text
+from outland.data.labels import checked_labels, is_missing, label_text, respelling
 from outland.data.matching import as_kind, as_table, matched
 from outland.encoders import kind_read_by, table_encoder, trains_encoder
 from outland.encoders.base import Compute, VectorInput
+from outland.encoders.devices import resolve_device
 from outland.errors import InputError
 from outland.fitting import Options, fit, make_plan
 from outland.methods.base import Described
@@ -103,10 +105,10 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, X_target: Any = None, y_target: Any = None) -> Self:
         """`y_target` holds corrections: {row: label}, or one label or None per target item."""
         if X_target is not None:
-            _check_target_was_transformed(self)
+            _check_target_was_transformed()
         options = self._options()
         columns = options.columns
-        source = as_data(X, "X", columns)
+        source = as_data(X, "X", columns, beside=column_names(X_target))
         labels = _labels(y, len(source))
         if (table := as_table(source)) is not None:
             source = table = replace(table, labels=labels)
@@ -116,11 +118,13 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             columns = replace(columns, text=table.roles.texts, image=table.roles.images)
         target = None
         if X_target is not None:
-            target = as_data(X_target, "X_target", columns, prefer_texts=isinstance(source, Texts))
+            beside = () if table is None else table.cells.columns
+            is_text = isinstance(source, Texts)
+            target = as_data(X_target, "X_target", columns, prefer_texts=is_text, beside=beside)
         source, target = matched(
             source, target, pixels=trains_encoder(options.encoder, options.settings)
         )
-        corrections = _corrections(y_target, 0 if target is None else len(target))
+        corrections = _corrections(y_target, X_target, 0 if target is None else len(target))
         adaptation = fit(make_plan(source, labels, target, options, corrections))
         self._adopt(adaptation.predictor)
         self.target_labels_ = adaptation.predictions.labels
@@ -152,12 +156,15 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"y has {len(truth):,} labels for {len(given):,} items; give one each."
             )
-        wanted = (label if label_text(label) in known else self.unknown_label_ for label in truth)
+        named = map(cache(respelling(known)), map(label_text, truth))
+        wanted = (label if label in known else self.unknown_label_ for label in named)
         right = [label_text(a) == label_text(b) for a, b in zip(wanted, given, strict=True)]
         return float(np.average(right, weights=sample_weight))
 
     def save(self, folder: str | PathLike[str]) -> None:
-        save_model(self._predictor(), Path(folder))
+        predictor = self._predictor()
+        parameters = {**predictor.parameters, "device": str(self.device)}
+        save_model(replace(predictor, parameters=parameters), Path(folder))
 
     @classmethod
     def load(cls, folder: str | PathLike[str], *, encoder: str | None = None) -> Self:
@@ -167,6 +174,10 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         predictor = load_model(Path(folder), encoder and str(encoder))
         parameters = {**predictor.parameters, **({"encoder": encoder} if encoder else {})}
+        try:
+            resolve_device(parameters.get("device", "auto"))
+        except InputError:  # it was saved on another machine
+            parameters["device"] = "auto"
         estimator = cls(predictor.method, threshold=predictor.threshold, **parameters)
         estimator._adopt(predictor)
         return estimator
@@ -199,7 +210,8 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         kind, columns = kind_read_by(encoder), ColumnChoices()
         if (table := table_encoder(encoder)) is not None:
             columns = ColumnChoices(text=table.texts, image=table.images)
-        data = as_data(X, "X", columns, prefer_texts=kind == Texts.kind or bool(columns.text))
+        is_text, beside = kind == Texts.kind or bool(columns.text), table.features if table else ()
+        data = as_data(X, "X", columns, prefer_texts=is_text, beside=beside)
         data = as_kind(data, kind)
         if isinstance(data, Vectors) and isinstance(encoder, VectorInput):
             _check_width(data.values.shape[1], encoder.width)
@@ -228,22 +240,22 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
 
 
-def _check_target_was_transformed(estimator: OpenSetClassifier) -> None:
+def _check_target_was_transformed() -> None:
     """A Pipeline transforms only `X` unless told otherwise, and tells its last step nothing.
 
-    The values cannot always show it, so this looks at who is calling.
+    The values cannot always show it, so this looks at who is calling, and with what.
     """
-    last: object = estimator
     for frame, _ in traceback.walk_stack(sys._getframe()):
         caller = frame.f_locals.get("self") if frame.f_code.co_name == "fit" else None
-        if isinstance(caller, Pipeline) and caller.steps[-1][1] is last:
-            transforms = any(step not in (None, "passthrough") for _, step in caller.steps[:-1])
-            if transforms and "X_target" not in (caller.transform_input or ()):
-                raise InputError(
-                    "This Pipeline transforms X but not X_target; make it with transform_input="
-                    '["X_target"], after sklearn.set_config(enable_metadata_routing=True).'
-                )
-            last = caller
+        if not isinstance(caller, Pipeline) or "X_target" in (caller.transform_input or ()):
+            continue
+        given = frame.f_locals.get("params", ["X_target"])
+        transforms = any(step not in (None, "passthrough") for _, step in caller.steps[:-1])
+        if transforms and any(name.endswith("X_target") for name in given):
+            raise InputError(
+                "This Pipeline transforms X but not X_target; make it with transform_input="
+                '["X_target"], after sklearn.set_config(enable_metadata_routing=True).'
+            )
 
 
 def _names(columns: Collection[str] | None) -> tuple[str, ...]:
@@ -270,18 +282,39 @@ def _labels(y: Any, n_items: int) -> Array:
     return checked_labels(labels, n_items)
 
 
-def _corrections(y_target: Any, n_items: int) -> dict[int, Any]:
+def _corrections(y_target: Any, X_target: Any, n_items: int) -> dict[int, Any]:
     if y_target is None:
         return {}
     if not n_items:
         raise InputError("y_target corrects items of X_target; pass that too.")
-    if not isinstance(y_target, Mapping):
-        if len(y_target) != n_items:
+    index = X_target.index if hasattr(X_target, "iloc") else None
+    is_series = hasattr(y_target, "iloc") and y_target.ndim == 1
+    if is_series and index is not None and not y_target.index.equals(index):
+        y_target = y_target.to_dict()
+    if isinstance(y_target, Mapping):
+        rows = _rows_meant(list(y_target), index, n_items)
+        pairs = zip(rows, y_target.values(), strict=True)
+    elif len(y_target) == n_items:
+        pairs = zip(range(n_items), np.array(y_target, dtype=object).ravel(), strict=True)
+    else:
+        raise InputError(
+            f"y_target has {len(y_target):,} entries for {n_items:,} target items; "
+            "give one each, with None where there is no correction."
+        )
+    return {row: label for row, label in pairs if not is_missing(label)}
+
+
+def _rows_meant(keys: list[Any], index: Any, n_items: int) -> list[int]:
+    """Keys are row numbers or labels of a pandas index. Where both fit, they must agree."""
+    outside = [key for key in keys if key not in range(n_items)]
+    if index is not None and index.is_unique and all(key in index for key in keys):
+        rows: list[int] = index.get_indexer(keys).tolist()
+        if not outside and rows != keys:
             raise InputError(
-                f"y_target has {len(y_target):,} entries for {n_items:,} target items; "
-                "give one each, with None where there is no correction."
+                "y_target fits both the index of X_target and its row numbers, which differ; "
+                "give a list with one entry per row, or a series with the same index as X_target."
             )
-        y_target = dict(enumerate(y_target))
-    if outside := [row for row in y_target if row not in range(n_items)]:
+        return rows
+    if outside:
         raise InputError(f"y_target names row {outside[0]!r}, which X_target does not have.")
-    return {int(row): label for row, label in y_target.items() if not is_missing(label)}
+    return list(map(int, keys))

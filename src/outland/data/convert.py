@@ -1,6 +1,6 @@
 """From what a Python caller passes as X to items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,15 @@ from outland.errors import InputError
 
 
 def as_data(
-    x: Any, where: str, columns: ColumnChoices | None = None, *, prefer_texts: bool = False
+    x: Any,
+    where: str,
+    columns: ColumnChoices | None = None,
+    *,
+    prefer_texts: bool = False,
+    beside: Iterable[object] = (),
 ) -> Data:
-    """`prefer_texts` settles what a string is that ends like the name of an image."""
+    """`prefer_texts` settles what a string is that ends like the name of an image. `beside` holds
+    the column names of the table that `x` must go with."""
     if x is None or isinstance(x, str | bytes | PathLike | Image) or type(x) is dict:
         raise InputError(
             f"{where} is a single {type(x).__name__}; give an array, a data frame, "
@@ -28,7 +34,8 @@ def as_data(
         )
     if hasattr(x, "collect_schema"):  # Polars, perhaps lazy
         x = x.lazy().collect()
-    if hasattr(x, "columns") and _is_plain_array(x):
+    by_name = (columns and columns.named) or any(str(name).isdecimal() for name in beside)
+    if _is_plain_array(x) and not by_name:
         x = x[sorted(x.columns)]
     elif hasattr(x, "columns"):
         from outland.data.tables.frames import frame_table
@@ -48,10 +55,17 @@ def as_data(
     return array_data(_numbers(_array(x, where), where), where)
 
 
-def _is_plain_array(frame: Any) -> bool:
+def column_names(x: Any) -> list[object]:
+    """Of a data frame that is read as a table; else none."""
+    if hasattr(x, "collect_schema"):
+        return list(x.collect_schema())
+    return [] if _is_plain_array(x) else list(getattr(x, "columns", ()))
+
+
+def _is_plain_array(x: Any) -> bool:
     """A pandas frame of numbers whose columns count from 0, as those of an array do."""
-    unnamed = set(frame.columns) == set(range(len(frame.columns)))
-    return unnamed and all(dtype.kind in "biuf" for dtype in frame.dtypes)
+    unnamed = hasattr(x, "columns") and set(x.columns) == set(range(len(x.columns)))
+    return unnamed and all(dtype.kind in "biuf" for dtype in x.dtypes)
 
 
 def _listed(values: Sequence[Any], where: str, prefer_texts: bool) -> Data | None:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from outland.arrays import Array, blocks, dense
+from outland.data.columns import name_key
 from outland.data.items import Data, Images, Texts, Vectors, take_rows
 from outland.data.matching import as_table
 
@@ -58,6 +59,10 @@ class Roster:
             ((row, key) for row, key in enumerate(theirs) if key and row not in found),
             ((row, key) for row, key in enumerate(ours) if row not in taken),
         )
+        # A row that repeats another's name and key is the same item again.
+        written = list(zip(map(str, wanted.names), theirs, strict=True))
+        first = {written[row]: own for row, own in found.items() if written[row][0]}
+        found = {row: first[each] for row, each in enumerate(written) if each in first} | found
         # An id outlives an edit of its item, as long as most ids still mean what they did.
         confirmed = sum(by_name.get(row) == own for row, own in found.items())
         checked = sum(bool(theirs[row] and ours[own]) for row, own in by_name.items())
@@ -97,17 +102,22 @@ def item_keys(data: Data, roles: ColumnRoles = ()) -> Array:
 
 
 def _contents(data: Data, roles: ColumnRoles) -> Iterable[bytes | None]:
+    # By name, so that the order of the source's columns does not count either.
+    numbers = [name for name, role in roles if role == "number"]
+    order = sorted(range(len(numbers)), key=lambda k: name_key(numbers[k]))
     if isinstance(data, Vectors):
-        return _numbers(data.values)
+        return _numbers(
+            data.values[:, order] if data.values.shape[1] == len(order) else data.values
+        )
     if isinstance(data, Texts):
         return (text.encode(errors="replace") for text in data.values)
     if isinstance(data, Images):
         return map(_picture, data.values)
     table = as_table(data)
     assert table is not None
-    numbers = [name for name, role in roles if role == "number"]
+    numbers = [numbers[k] for k in order]
     parts: list[Iterable[bytes | None]] = [_numbers(table.matrix(numbers))] if numbers else []
-    for name, role in roles:
+    for name, role in sorted(roles, key=lambda column: name_key(column[0])):
         if role == "image":
             parts.append(_contents(table.images(name), ()))
         elif role in ("text", "category"):

@@ -73,16 +73,13 @@ def number_labels(
 
 
 def _distinct(labels: Array) -> tuple[Array, Array]:
-    """Sorted, and the place of each label. Where 0 and 0.0 both occur, they are the class 0."""
+    """Sorted, and the place of each label. Of 0, 0.0 and 0.00, the shortest names the class."""
     found, inverse = np.unique(labels, return_inverse=True)
     if found.dtype.kind != "U":
         return found, inverse
-    names = set(found.tolist())
-    whole = (re.sub(r"^(-?\d+)\.0+$", r"\1", name) for name in found.tolist())
-    found, merged = np.unique(
-        [short if short in names else name for short, name in zip(whole, found, strict=True)],
-        return_inverse=True,
-    )
+    whole = [re.sub(r"^(-?\d+)\.0+$", r"\1", name) for name in found.tolist()]
+    shortest = dict(zip(whole[::-1], found[::-1], strict=True))
+    found, merged = np.unique([shortest[name] for name in whole], return_inverse=True)
     return found, merged[inverse]
 
 

@@ -1,6 +1,5 @@
 """corrections.csv: the user's labels for some target items."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,15 +8,14 @@ import numpy as np
 from outland.data.identity import Matches, Roster
 from outland.data.items import Data
 from outland.errors import InputError, warn
-from outland.runs.saved import SavedRun, saved_at
+from outland.runs.saved import SavedRun, runs_near, saved_at
 from outland.runs.sheets import ITEM, LABEL, Sheet
-from outland.store.run_folder import SUMMARY, is_run
 
 _COPYING = 60  # seconds; files that were copied together are this far apart at most
 
 
 def read_corrections(
-    path: Path, target: Path, data: Data, roster: Roster, out: Path | None
+    path: Path, source: Path, target: Path, data: Data, roster: Roster, out: Path | None
 ) -> dict[int, str]:
     """Labels by target row. `out` is where the new run goes, and perhaps an earlier one lies."""
     sheet = Sheet(path)
@@ -26,17 +24,14 @@ def read_corrections(
     wanted = Roster([items[row] for row in given], sheet.keys[given])
     found = roster.find(wanted)
     if len(found) < len(wanted) or not wanted.keys.all():
-        for run in _runs_near(path, out):
+        runs = list(runs_near(path, out))
+        for run in runs:
             if (through := _through(run, wanted, path, target, data, roster)) is not None:
                 found = through
                 break
         else:
-            is_counted = roster.is_numbered and not wanted.keys.all()
-            if is_counted and saved_at(target) > saved_at(path) + _COPYING:
-                raise InputError(
-                    f"{path} names items only by their row, and {target} was saved after it; "
-                    "check that its rows are still those, and save the corrections again."
-                )
+            if found and not wanted.keys.all():
+                _check_names_hold(path, wanted, source, target, roster, runs)
     _check_found(path, wanted, found, roster)
     corrections: dict[int, str] = {}
     for row, own in sorted(found.items()):
@@ -48,33 +43,19 @@ def read_corrections(
     return corrections
 
 
-def _runs_near(sheet: Path, out: Path | None) -> Iterator[SavedRun]:
-    """The run that holds the sheet, then the last ones made before it was saved, then others."""
-    folders = {*sheet.parent.iterdir(), *(out.parent.glob("*") if out else ())}
-    saved = saved_at(sheet)
-
-    def order(folder: Path) -> tuple[bool, float]:
-        made = saved_at(folder / SUMMARY)
-        return made > saved, abs(made - saved)
-
-    runs = sorted((f for f in folders if f.is_dir() and is_run(f)), key=order)
-    return map(SavedRun, [sheet.parent] * is_run(sheet.parent) + runs)
-
-
 def _through(
     run: SavedRun, wanted: Roster, sheet: Path, target: Path, data: Data, roster: Roster
 ) -> Matches | None:
     """The items as an earlier run knew them; None if that run was about something else."""
     is_same_file = run.target == target.resolve()
-    found, keys = {}, wanted.keys.copy()
+    found, known = {}, wanted
     with suppress(InputError):  # it read other columns
-        for row, own in run.roster.rows_named(wanted.names).items():
-            keys[row] = keys[row] or run.roster.keys[own]
+        known = run.with_keys(wanted)
         if run.summary["feature_columns"]:
             roster = Roster(roster.names, run.keys_of(data))
-        found = roster.find(Roster(wanted.names, keys))
-    shared = np.isin(keys[keys > 0], roster.keys).sum()
-    if not keys.any() or not (is_same_file or 2 * shared > len(wanted)):
+        found = roster.find(known)
+    shared = np.isin(known.keys[known.keys > 0], roster.keys).sum()
+    if not known.keys.any() or not (is_same_file or 2 * shared > len(wanted)):
         return None
     if roster.is_numbered and not wanted.keys.all():
         run.check_not_renumbered_since(sheet)
@@ -85,6 +66,25 @@ def _through(
                 f"{run.folder} did; download the corrections from that run's report, with keys."
             )
     return found
+
+
+def _check_names_hold(
+    sheet: Path, wanted: Roster, source: Path, target: Path, roster: Roster, runs: list[SavedRun]
+) -> None:
+    """No run shows what the sheet's names mean in this target, so nothing may speak against it."""
+    for run in runs:
+        is_alike = run.summary["source"] == str(source.resolve()) or run.target == target.resolve()
+        is_candidate = run.holds(sheet) or (is_alike and run.precedes(sheet))
+        if is_candidate and len(run.roster.rows_named(wanted.names)) == len(wanted):
+            raise InputError(
+                f"{sheet} has no column key, and its names also fit the other items of "
+                f"{run.folder}; if it is meant for {target}, adapt that without it first."
+            )
+    if roster.is_numbered and saved_at(target) > saved_at(sheet) + _COPYING:
+        raise InputError(
+            f"{sheet} names items only by their row, and {target} was saved after it; "
+            "check that its rows are still those, and save the corrections again."
+        )
 
 
 def _check_found(path: Path, wanted: Roster, found: Matches, roster: Roster) -> None:

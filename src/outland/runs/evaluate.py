@@ -50,7 +50,12 @@ def evaluate(
     of_target = rows is own or _are_of_same_items(rows, own)
     roster = saved.roster if of_target else unkeyed(rows.items)
     known = read_truth(truth, saved, columns, by_number=roster.is_numbered)
-    found = in_target(known, saved) if of_target else in_predictions(known, saved, roster, rows)
+    found = in_target(known, saved) if of_target else {}
+    if not found and predictions and (known.data is not None or not of_target):
+        of_target, roster = False, unkeyed(rows.items)
+        found = in_predictions(known, saved, roster, rows)
+    elif not found and known.data is not None and not roster.keys.any():  # a run of format 1
+        found = in_predictions(known, saved, roster, rows)
     by_item = labels_by_row(known, found, roster)
     # The user may have sorted the predictions, or deleted some.
     labels = {r: by_item[k] for r, k in roster.rows_named(rows.items).items() if k in by_item}

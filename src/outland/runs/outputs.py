@@ -32,8 +32,7 @@ def check_out(
 def _users_content(file: Path, features: Sequence[str]) -> str | None:
     with suppress(InputError, StopIteration):  # what cannot be read is no input either
         if file.suffix.lower() == ".npz":
-            arrays = open_arrays(file, ("x", "skipped"))
-            return "vectors that embed did not write" if list(arrays) == ["x"] else None
+            return None if open_arrays(file, ["skipped"]) else "arrays that embed did not write"
         if table_suffix(file):
             from outland.data.tables.cells import read_blocks
 

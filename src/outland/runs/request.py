@@ -38,7 +38,9 @@ def prepare(request: Request, out: Path | None = None) -> tuple[Items, Items, Pl
     roster = Roster(target.names, item_keys(target_data, roles))
     corrections = {}
     if sheet := request.corrections:
-        corrections = read_corrections(sheet, request.target, target_data, roster, out)
+        corrections = read_corrections(
+            sheet, request.source, request.target, target_data, roster, out
+        )
     plan = make_plan(source_data, source.labels, target_data, options, corrections)
     return replace(source, data=source_data), replace(target, data=target_data), plan, roster
 

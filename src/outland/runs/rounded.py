@@ -1,5 +1,6 @@
 """Finds rows again in a copy that has rounded their numbers, or kept only some of their columns."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,17 @@ _LEAST_FOUND = 0.9  # or the few that match may do so by chance
 
 def match_rounded(copy: Path, label: str | None, original: Path, keys: Array) -> Matches:
     """Only rows that fit a single item count. `keys` are the original's, and show its twins."""
+    both = (read_items(path, "never", ColumnChoices(label)).data for path in (copy, original))
+    shared = _shared_columns(*both, label=label)
+    for rounding in (_last_decimal, _last_significant_digit) if shared else ():
+        if found := _match([_in_steps(*each, rounding) for each in shared], keys):
+            return found
+    return {}
+
+
+def _match(columns: list[tuple[Array, Array]], keys: Array) -> Matches:
     from scipy.spatial import KDTree
 
-    both = (read_items(path, "never", ColumnChoices(label)).data for path in (copy, original))
-    columns = [_in_steps(*each) for each in _shared_columns(*both, label=label)]
-    if not columns:
-        return {}
     columns.sort(key=lambda each: -len(np.unique(each[0])))
     theirs, ours = (np.column_stack(side) for side in zip(*columns[:_COLUMNS], strict=True))
     _, firsts, twin_of = np.unique(keys, return_index=True, return_inverse=True)
@@ -60,13 +66,27 @@ def _shared_columns(copy: Data, original: Data, *, label: str | None) -> list[tu
     return found
 
 
-def _in_steps(copy: Array, original: Array) -> tuple[Array, Array]:
-    """Both in units of the copy's last digit, or of what 16 bits can hold if that is coarser."""
+def _last_decimal(seen: Array) -> float:
+    return 10.0 ** -next((d for d in range(7) if np.allclose(seen.round(d), seen, 2e-7, 0)), 7)
+
+
+def _last_significant_digit(seen: Array) -> float:
+    """Of the largest number. Each may also have been through 16 bits."""
+    sizes = np.abs(seen[seen != 0])
+    if not len(sizes):
+        return 1.0
+    decades = 10.0 ** np.floor(np.log10(sizes))
+    step = decades.max() * _last_decimal(sizes / decades)
+    return float(max(step, sizes.max() * 2e-3))
+
+
+def _in_steps(
+    copy: Array, original: Array, rounding: Callable[[Array], float]
+) -> tuple[Array, Array]:
+    """Both in units of the copy's last digit."""
     copy, original = copy.astype(float), original.astype(float)
     seen = copy[np.isfinite(copy)]
-    digits = next((d for d in range(7) if np.allclose(seen.round(d), seen, 2e-7, 0)), 7)
-    with np.errstate(over="ignore"):
-        is_half = digits > 2 and (seen.astype(np.float16) == seen).all()
-    step = max(10.0**-digits, np.abs(seen).max(initial=0) * (1e-3 if is_half else 1e-12))
+    # A copy that was not rounded may still have been through 32 bits.
+    step = max(rounding(seen), np.abs(seen).max(initial=0) * 3e-7)
     far = {"nan": -1e18, "posinf": 1e18, "neginf": -1e18}
     return np.nan_to_num(copy / step, **far), np.nan_to_num(original / step, **far)  # type: ignore[call-overload]

@@ -1,5 +1,6 @@
 """A run folder, opened to learn which items it labelled."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +22,7 @@ from outland.predictor import Predictor
 from outland.store.model_folder import load_model
 from outland.store.predictions_file import read_predictions
 from outland.store.roster_file import read_roster
-from outland.store.run_folder import ITEMS, PREDICTIONS, read_summary
+from outland.store.run_folder import ITEMS, PREDICTIONS, SUMMARY, is_run, read_summary
 
 
 class SavedRun:
@@ -60,6 +61,19 @@ class SavedRun:
         table = table_encoder(self.predictor.encoder)
         return item_keys(data, table.roles if table else ())
 
+    def with_keys(self, wanted: Roster) -> Roster:
+        """A name without a key gets that of this run's item."""
+        keys = wanted.keys.copy()
+        for row, own in self.roster.rows_named(wanted.names).items():
+            keys[row] = keys[row] or self.roster.keys[own]
+        return Roster(wanted.names, keys)
+
+    def holds(self, sheet: Path) -> bool:
+        return sheet.parent.resolve() == self.folder.resolve()
+
+    def precedes(self, sheet: Path) -> bool:
+        return saved_at(self.folder / SUMMARY) <= saved_at(sheet)
+
     def check_not_renumbered_since(self, sheet: Path) -> None:
         """A sheet without keys names the items of the run that it was written for."""
         if saved_at(sheet) < (self.summary.get("renumbered") or 0):
@@ -67,6 +81,19 @@ class SavedRun:
                 f"{sheet} has no column key, and was saved before {self.folder} was made again "
                 "for other or reordered items; label them in its report, whose files have keys."
             )
+
+
+def runs_near(sheet: Path, out: Path | None) -> Iterator[SavedRun]:
+    """The run that holds the sheet, then the last ones made before it was saved, then others."""
+    folders = {*sheet.parent.iterdir(), *(out.parent.glob("*") if out else ())}
+    saved = saved_at(sheet)
+
+    def order(folder: Path) -> tuple[bool, float]:
+        made = saved_at(folder / SUMMARY)
+        return made > saved, abs(made - saved)
+
+    runs = sorted(filter(is_run, folders), key=order)
+    return map(SavedRun, [sheet.parent] * is_run(sheet.parent) + runs)
 
 
 def unkeyed(names: list[str]) -> Roster:

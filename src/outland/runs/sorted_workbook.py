@@ -17,6 +17,7 @@ from outland.data.folders import table_files, table_suffix
 from outland.data.tables.block import Block
 from outland.data.tables.cells import read_blocks
 from outland.data.tables.header import UNNAMED
+from outland.data.tables.numbers import NO_VALUE
 from outland.errors import InputError
 
 # Numbers that a spreadsheet keeps as they are; it would lose the zeros of 007.
@@ -26,7 +27,7 @@ _FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.date: "yyyy-mm-dd", dt.time: 
 _GENERAL = "General"
 
 Cell = tuple[Any, str]  # a value and its number format
-Columns = dict[str, list[Cell]]
+Columns = dict[Any, list[Cell]]  # by the header's cell, which may be a number
 
 
 def workbook_columns(target: Path, expected: Sequence[str]) -> Columns | None:
@@ -35,12 +36,12 @@ def workbook_columns(target: Path, expected: Sequence[str]) -> Columns | None:
     if any(table_suffix(file) not in (".xlsx", ".xlsm") for file in files):
         return None
     columns: Columns = {}
-    names: dict[str, str] = {}
+    names: dict[str, Any] = {}
     done = 0
     for block in read_blocks(target, expected):
         for name, cells in _sheet_columns(block).items():
-            name = names.get(name_key(name), name) if done else name
-            names[name_key(name)] = name
+            name = names.get(name_key(str(name)), name) if done else name
+            names[name_key(str(name))] = name
             columns.setdefault(name, [(None, _GENERAL)] * done).extend(cells)
         done += len(block.cells)
         for cells in columns.values():
@@ -63,7 +64,7 @@ def _sheet_columns(block: Block) -> Columns:
     for k in range(max(map(len, chosen))):
         (name, _), *cells = (row[k] if k < len(row) else (None, _GENERAL) for row in chosen)
         if name is not None or any(value is not None for value, _ in cells):
-            columns[f"{UNNAMED}{k}" if name is None else str(name)] = cells
+            columns[f"{UNNAMED}{k}" if name is None else name] = cells
     return columns
 
 
@@ -72,8 +73,11 @@ def frame_columns(table: pl.DataFrame) -> Columns:
     is_text = all(dtype == pl.String for dtype in table.dtypes)
 
     def cells(column: pl.Series) -> list[Cell]:
-        if is_text and column.str.contains(PLAIN_NUMBER).all():
-            return [_number(text) if text else (None, _GENERAL) for text in column]
+        if is_text:
+            plain = column.str.contains(PLAIN_NUMBER)
+            if (plain | column.str.contains(NO_VALUE)).all():
+                pairs = zip(column, plain, strict=True)
+                return [_number(text) if is_number else _cell(text) for text, is_number in pairs]
         if column.dtype == pl.Float32:  # or 0.1 would become 0.10000000149
             column = column.cast(pl.String).cast(pl.Float64)
         return list(map(_cell, column.to_list()))
@@ -112,7 +116,8 @@ def write(path: Path, columns: Columns) -> None:
         style = cache(lambda look: book.add_format({"num_format": look or _GENERAL}))
         # Text stays text: `write` would turn some into formulas and links.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-        sheet.write_row(0, 0, list(columns), book.add_format({"bold": True}))
+        header = [name if isinstance(name, int | float) else str(name) for name in columns]
+        sheet.write_row(0, 0, header, book.add_format({"bold": True}))
         sheet.freeze_panes(1, 0)
         for number, row in enumerate(zip(*columns.values(), strict=True), 1):
             for k, (value, look) in enumerate(row):

@@ -22,7 +22,7 @@ from outland.encoders.base import Compute
 from outland.errors import InputError, warn
 from outland.report.content import images_of
 from outland.runs.rounded import match_rounded
-from outland.runs.saved import SavedRun
+from outland.runs.saved import SavedRun, runs_near
 from outland.runs.sheets import COLUMNS, ITEM, LABEL, Sheet
 from outland.store.predictions_file import PredictionRows
 
@@ -51,7 +51,9 @@ def in_target(truth: Truth, run: SavedRun) -> Matches:
     """From rows of the truth to rows of the run's roster."""
     roster, wanted = run.roster, truth.roster
     if roster.is_numbered and truth.data is None and not wanted.keys.any() and any(wanted.names):
-        run.check_not_renumbered_since(truth.path)
+        writer = _run_named_by(truth.path, run)
+        writer.check_not_renumbered_since(truth.path)
+        wanted = writer.with_keys(wanted)
     found = roster.find(wanted)
     if _are_enough(found, truth, roster):
         return found
@@ -69,6 +71,15 @@ def in_target(truth: Truth, run: SavedRun) -> Matches:
         near = {row: to_roster[own] for row, own in near.items() if own in to_roster}
         found = max(found, near, key=len)
     return found | _by_file_name(wanted, roster, found)
+
+
+def _run_named_by(sheet: Path, run: SavedRun) -> SavedRun:
+    """Row numbers are those of the run that holds the sheet, or that it was written after."""
+    for other in runs_near(sheet, run.folder):
+        is_earlier = other.target == run.target and other.precedes(sheet)
+        if other.holds(sheet) or (is_earlier and not run.precedes(sheet)):
+            return other
+    return run
 
 
 def in_predictions(truth: Truth, run: SavedRun, roster: Roster, rows: PredictionRows) -> Matches:
@@ -106,6 +117,11 @@ def labels_by_row(truth: Truth, found: Matches, roster: Roster) -> dict[int, str
             raise InputError(
                 f"{truth.path} gives the item {item!r} two labels; remove one of them."
             )
+    if not labels and truth.data is None and not any(truth.roster.names):
+        raise InputError(
+            f"Only their order ties the rows of {truth.path} to the predictions, and that may have "
+            "changed; give it the items' feature columns, or a column item."
+        )
     if not labels:
         raise InputError(
             f"No item of {truth.path} is among the predictions, by its content or by a name like "
@@ -148,7 +164,7 @@ def _from_table(path: Path, run: SavedRun, named: ColumnChoices, by_number: bool
     item = None if ITEM in map(str.lower, run.summary["feature_columns"]) else find(ITEM)
     column = named.id or find(used.id) or (find(ITEM) if is_bare else item)
     data = None
-    if not (keys.any() or (is_bare and column)):
+    if sheet.cells.width > 1 and not (keys.any() or (is_bare and column)):
         with suppress(InputError):  # it lacks some of the features
             data = run.read(path, replace(used, label=label, id=None)).data
             keys = run.keys_of(data)

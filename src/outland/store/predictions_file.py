@@ -1,6 +1,7 @@
 """predictions.csv: one row per item."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 from outland.arrays import Array, blocks
 from outland.data.cells import guard, unguard
 from outland.data.columns import Header
+from outland.data.folders import IMAGE_SUFFIXES
 from outland.data.labels import UNKNOWN, label_text
 from outland.errors import InputError
 from outland.predictor import Predictions
@@ -106,7 +108,10 @@ def _as_written(path: Path) -> list[list[str]] | None:
                     raise ValueError(f"line {reader.line_num} has {len(row)} cells")
                 for column, cell in zip(columns, row, strict=True):
                     column.append(unguard(cell))
-    return columns
+    # Outland writes bytes that are not UTF-8 only for the name of a file.
+    is_of_files = bool(columns[0]) and Path(columns[0][0]).suffix.lower() in IMAGE_SUFFIXES
+    texts = (*columns[1], *columns[4], *(() if is_of_files else columns[0]))
+    return None if re.search("[\udc80-\udcff]", "".join(texts)) else columns
 
 
 def _as_saved_again(path: Path) -> list[list[str]]:

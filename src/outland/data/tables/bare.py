@@ -38,6 +38,8 @@ def _vectors(table: Table) -> Vectors:
         roles = find_roles(table, keep_doubtful=True)
         roles.announce()
         names = list(roles.features)
+    if set(names) == set(map(str, range(len(names)))):  # these name the vectors' own columns
+        names.sort(key=int)
     values = table.matrix(names)
     for name, is_empty in table.empty_cells(names).items():
         raise InputError(

@@ -9,8 +9,15 @@ from pathlib import Path
 
 import polars as pl
 
-from outland.data.columns import Header, name_key
-from outland.data.folders import JSON_LINES, PARQUET, WORKBOOKS, table_files, table_suffix
+from outland.data.columns import Header, name_key, some
+from outland.data.folders import (
+    JSON_LINES,
+    PARQUET,
+    WORKBOOKS,
+    table_files,
+    table_suffix,
+    visible_files,
+)
 from outland.data.tables.block import Block
 from outland.data.tables.delimited import read_delimited
 from outland.data.tables.header import UNNAMED
@@ -22,6 +29,8 @@ from outland.files import split_sheet
 # With those that web pages and fixed-width exports leave.
 _SPACES = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
 _UNIT = re.compile(r"-|[(\[][^\d\s].{0,12}[)\]]")
+_PACKED = re.compile(r"\.(gz|bz2|xz|zst|zip|7z)$", re.IGNORECASE)
+_OTHER_DATA = re.compile(r"\.(gz|bz2|xz|zst|zip|7z|json|xlsb|feather|np[yz])$", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 
 
@@ -66,6 +75,7 @@ def read_blocks(
 def _tables_in(folder: Path, expected: Collection[str]) -> list[Path]:
     """A `.txt` file is as often a note as a table. It counts if it has the others' columns."""
     files = table_files(folder)
+    _check_whole(folder, files)
     texts = [file for file in files if table_suffix(file) == ".txt"]
     if not texts:
         return files
@@ -79,6 +89,20 @@ def _tables_in(folder: Path, expected: Collection[str]) -> list[Path]:
     usual = columns(others[0] if others else max(texts, key=lambda file: file.stat().st_size))
     notes = [file for file in texts if 2 * len(columns(file) & usual) <= len(usual)]
     return [file for file in files if file not in notes] or files
+
+
+def _check_whole(folder: Path, files: list[Path]) -> None:
+    """No table may be left out or read twice without a word."""
+    taken = set(files)
+    for file in files:
+        if file.suffix.lower() == ".gz" and file.with_suffix("") in taken:
+            raise InputError(f"{file} lies beside its unpacked copy; move one of them away.")
+    others = [name for name in visible_files(folder) if folder / name not in taken]
+    for name in others:
+        if _PACKED.search(name) and table_suffix(name.rpartition(".")[0]):
+            raise InputError(f"{folder / name} is packed in a way that is not read; unpack it.")
+    if unread := [name for name in others if _OTHER_DATA.search(name)]:
+        warn(f"These files in {folder} are not read as tables: {some(unread)}.")
 
 
 def tidy(texts: pl.Series) -> pl.Series:

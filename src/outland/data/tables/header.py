@@ -59,5 +59,5 @@ def _is_numbering(names: Sequence[str]) -> bool:
     """As pandas names columns by default, or in even steps, as wavelengths and hours are."""
     if list(names[:3]) == ["0", "1", "2"][: len(names)]:
         return True
-    steps = np.diff([float(name) for name in names if re.fullmatch(r"-?\d+(\.\d+)?", name)])
+    steps = np.diff(sorted(float(name) for name in names if re.fullmatch(r"-?\d+(\.\d+)?", name)))
     return len(steps) >= 4 and bool(np.ptp(steps) < abs(steps.mean()) / 2)

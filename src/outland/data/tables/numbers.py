@@ -8,7 +8,7 @@ import polars as pl
 from outland.data.tables.cells import tidy
 from outland.errors import warn
 
-_NO_VALUE = (
+NO_VALUE = (
     r"(?i)^(n/?a|n\.a\.?|nan|null|none|<na>|[-–—?.]|"
     r"#(n/a|nv|div/0!|value!|wert!|ref!|name\?|num!|null!))$"
 )
@@ -68,7 +68,7 @@ def with_numbers(column: pl.Series, mark: str | None) -> pl.Series:
     if numbers.null_count() == column.null_count():
         return numbers
     texts = tidy(column)
-    texts = texts.set(texts.str.contains(_NO_VALUE).fill_null(False), None)
+    texts = texts.set(texts.str.contains(NO_VALUE).fill_null(False), None)
     numbers = _parse(texts, mark)
     if numbers.null_count() == texts.null_count():
         return numbers

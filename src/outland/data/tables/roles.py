@@ -216,10 +216,9 @@ def _codes_label(table: Table, column: pl.Series) -> bool:
     name, label = name_key(column.name), name_key(table.choices.label or "label")
     if _LABEL_NAME.search(name) or re.search(rf"\b{re.escape(label)}\b", name):
         return True
-    values = as_text(column).drop_nulls().unique()
-    counted = ({str(k + first) for k in range(len(values))} for first in (0, 1))
-    is_counted = len(values) > 2 and set(values) in counted
-    return is_counted or set(values) == set(map(label_text, np.unique(table.labels).tolist()))
+    rows = column.is_not_null().arg_true()[:_SAMPLE]
+    names = pl.Series(list(map(label_text, table.labels[rows.to_numpy()].tolist())))
+    return bool((as_text(column[rows]) == names.str.strip_suffix(".0")).all())
 
 
 def _has_one_value_each(column: pl.Series, classes: pl.Series) -> bool:
