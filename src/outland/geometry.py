@@ -75,9 +75,9 @@ class Graph:
         steps = sparse.diags_array(1 / weights.sum(axis=1)) @ weights
         return cls(sparse.csr_array(steps, dtype=np.float32), smoothing)
 
-    def smooth(self, values: Array) -> Array:
+    def smooth(self, values: Array, turns: float = 12) -> Array:
         smoothed = values
-        for _ in range(12):
+        for _ in range(round(turns)):
             smoothed = (1 - self.smoothing) * values + self.smoothing * (self.steps @ smoothed)
         return smoothed
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from outland.arrays import Array, balanced_rows
 from outland.benchmarks.digit_files import read_digit_file
+from outland.benchmarks.field import SHARES, Draw, draw_task, task_generator
 from outland.benchmarks.protocol import Protocol
 from outland.data.items import Data, Items
 from outland.data.labels import label_text
@@ -33,6 +34,7 @@ class Split:
     unknown: list[str]
     absent: list[str]
     unknown_share: float | None = None
+    draw: Draw | None = None  # the very rows, which no seed changes
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,15 @@ def read_domain(protocol: Protocol, name: str, data: Path) -> Items:
     if not found:
         raise InputError(f"{data} has no data for {name}; it needs one of {', '.join(patterns)}.")
     text, image, ignore = map(tuple, (protocol.text, protocol.image, protocol.ignore))
-    columns = ColumnChoices(label=protocol.label, text=text, image=image, ignore=ignore)
+    columns = ColumnChoices(label=protocol.label_of(name), text=text, image=image, ignore=ignore)
     items = read_digit_file(found[0]) or read_items(found[0], "required", columns)
     assert items.labels is not None
     return replace(items, labels=np.array([label_text(label) for label in items.labels.tolist()]))
 
 
 def make_splits(protocol: Protocol, tasks: list[str], domains: dict[str, Items]) -> list[Split]:
+    if protocol.families:
+        return _drawn_splits(protocol, tasks, domains)
     classes = {name: set(np.unique(_labels(items)).tolist()) for name, items in domains.items()}
     if protocol.random:
         return _random_splits(protocol, tasks, classes)
@@ -76,6 +80,19 @@ def make_splits(protocol: Protocol, tasks: list[str], domains: dict[str, Items])
         splits.append(
             Split(task, task, protocol.known, protocol.background, unknown, protocol.absent)
         )
+    return splits
+
+
+def _drawn_splits(protocol: Protocol, tasks: list[str], domains: dict[str, Items]) -> list[Split]:
+    splits = []
+    for name, family in protocol.families.items():
+        for number in range(*protocol.draws) if family.tasks[0] in tasks else ():
+            rng = task_generator(name, number)
+            task = family.tasks[rng.integers(len(family.tasks))]
+            labels, truth = (_labels(domains[each]) for each in task.split(":"))
+            draw = draw_task(rng, labels, truth, SHARES[number % len(SHARES)], protocol.never_known)
+            unknown = sorted(set(truth[draw.target_rows].tolist()) - set(draw.known))
+            splits.append(Split(f"{name}#{number}", task, draw.known, [], unknown, [], draw=draw))
     return splits
 
 
@@ -98,7 +115,26 @@ def _random_splits(
 
 def make_problem(split: Split, domains: dict[str, Items], sampling: Sampling, seed: int) -> Problem:
     source, target = (domains[name] for name in split.task.split(":"))
-    labels, truth, rng = _labels(source), _labels(target), np.random.default_rng(seed)
+    labels, truth = _labels(source), _labels(target)
+    if split.draw and sampling != Sampling():
+        raise InputError("This protocol draws its own shares and sizes; leave those settings out.")
+    source_rows, target_rows = (
+        (split.draw.source_rows, split.draw.target_rows)
+        if split.draw
+        else _choose_rows(split, labels, truth, sampling, seed)
+    )
+    return Problem(
+        source.data.take(source_rows),
+        labels[source_rows],
+        target.data.take(target_rows),
+        truth[target_rows],
+    )
+
+
+def _choose_rows(
+    split: Split, labels: Array, truth: Array, sampling: Sampling, seed: int
+) -> tuple[Array, Array]:
+    rng = np.random.default_rng(seed)
     kept = []
     for name in [*split.known, *split.background]:
         rows = rng.permutation(np.flatnonzero(labels == name))
@@ -119,12 +155,7 @@ def make_problem(split: Split, domains: dict[str, Items], sampling: Sampling, se
     target_rows = rng.permutation(np.concatenate([known, unknown]))
     if not len(target_rows):
         raise InputError(f"The target of {split.name} has none of the protocol's classes.")
-    return Problem(
-        source.data.take(source_rows),
-        labels[source_rows],
-        target.data.take(target_rows),
-        truth[target_rows],
-    )
+    return source_rows, target_rows
 
 
 def _labels(items: Items) -> Array:

@@ -1,0 +1,99 @@
+"""Tasks from real data: the field suite's families and digits, in more shapes than the suite's."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from outland.arrays import Array
+from outland.benchmarks.field import draw_task
+from outland.benchmarks.protocol import load_protocol
+from outland.benchmarks.splits import read_domain
+from outland.blocks import Block
+from outland.data.matching import matched
+from outland.encoders import choose_encoder
+from outland.encoders.base import Compute
+
+NEW = -1
+
+
+@dataclass(frozen=True)
+class Example:
+    """Vectors, and classes as numbers. The truth is what the network is fitted to."""
+
+    source: Array
+    labels: Array
+    target: Array
+    truth: Array
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Family:
+    pairs: list[Example]  # whole domains, with class names
+
+    @classmethod
+    def read(cls, name: str, data: Path) -> "Family":
+        if name == "digits":
+            return cls(_digits(data / "digits"))
+        protocol = load_protocol("field")
+        family = protocol.families[name]
+        domains = {path: read_domain(protocol, path, data) for path in family.domains}
+        pairs = []
+        for task in family.tasks:
+            ours, theirs = (domains[path] for path in task.split(":"))
+            source, target = matched(ours.data, theirs.data, pixels=False)
+            assert target is not None and ours.labels is not None and theirs.labels is not None
+            numbers = np.unique(ours.labels, return_inverse=True)[1]
+            # The default encoder for pictures leaves too few mistakes to learn from.
+            choice = "fast" if name == "pacs" else "auto", "auto", Compute()
+            encoder = choose_encoder(source, target, *choice, labels=numbers)
+            first, second = (encoder.encode(part, Compute()) for part in (source, target))
+            labels, truth = ours.labels[first.rows], theirs.labels[second.rows]
+            pairs.append(Example(first.values, labels, second.values, truth, encoder.blocks()))
+        return cls(pairs)
+
+    def draw(self, rng: np.random.Generator, share: float, *, varied: bool) -> Example:
+        pair = self.pairs[rng.integers(len(self.pairs))]
+        if varied and rng.random() < 0.25:
+            pair = _without_shift(pair, rng)
+        draw = draw_task(rng, pair.labels, pair.truth, min(share, 0.6), ["oos"])
+        number_of = {name: number for number, name in enumerate(draw.known)}
+        labels, truth = (
+            np.array([number_of.get(name, NEW) for name in names])
+            for names in (pair.labels[draw.source_rows], pair.truth[draw.target_rows])
+        )
+        source, target = pair.source[draw.source_rows], pair.target[draw.target_rows]
+        example = Example(source, labels, target, truth, pair.blocks)
+        return _with_fewer_features(example, rng) if varied and rng.random() < 0.4 else example
+
+
+def _digits(folder: Path) -> list[Example]:
+    usps, mnist = (np.load(folder / f"{name}.npz") for name in ("usps_train", "mnist_test"))
+    small = [Image.fromarray(picture[4:24, 4:24]).resize((16, 16)) for picture in mnist["x"]]
+    domains = [
+        (np.reshape(pictures, (-1, 256)).astype(np.float32), labels.astype(str))
+        for pictures, labels in ((usps["x"], usps["y"]), (np.stack(small), mnist["y"]))
+    ]
+    blocks = [Block("numbers", 256)]
+    return [Example(*domains[0], *domains[1], blocks), Example(*domains[1], *domains[0], blocks)]
+
+
+def _without_shift(pair: Example, rng: np.random.Generator) -> Example:
+    is_source = rng.random(len(pair.truth)) < 0.5
+    halves = [(pair.target[rows], pair.truth[rows]) for rows in (is_source, ~is_source)]
+    return Example(*halves[0], *halves[1], pair.blocks)
+
+
+def _with_fewer_features(example: Example, rng: np.random.Generator) -> Example:
+    """Like a table: a few of the columns or, of an embedding, its main directions."""
+    both = np.nan_to_num(np.vstack([example.source, example.target]))
+    width = int(np.exp(rng.uniform(np.log(4), np.log(48))))
+    if both.shape[1] < 256:
+        both = both[:, rng.permutation(np.flatnonzero(np.ptp(example.source, axis=0) > 0))[:width]]
+    else:
+        both -= both.mean(axis=0)
+        both = both @ np.linalg.svd(both[:: 1 + len(both) // 300], full_matrices=False)[2][:width].T
+    source, target = np.split(both, [len(example.source)])
+    return replace(example, source=source, target=target, blocks=[Block("numbers", both.shape[1])])

@@ -1,0 +1,200 @@
+"""Measures how each target item stands to its likeliest classes. Nothing here decides.
+
+Every sign is a ratio, a cosine or a share, so it means the same on any kind of data.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import squareform
+from scipy.special import softmax
+
+from outland.arrays import Array
+from outland.geometry import TINY, Graph, group_sums, peaks_of, typical_length, unit
+from outland.methods.auto.ridge import Resemblance, resemblances
+from outland.methods.auto.space import Space
+from outland.model import transform
+from outland.model.anchors import Sphere
+from outland.model.layers import squared_distances
+
+_CANDIDATES = 3
+_CORE = 0.7  # a class's core is its target items above this share of its peak score
+_CUTS = 8
+
+
+@dataclass(frozen=True)
+class Signs:
+    values: dict[str, Array]  # each (N, candidates)
+    candidates: Array  # (N, candidates) classes, the likeliest first
+    blend: Array  # (N, K) rough scores, which chose them
+    cores: Array  # (N, K) weights of each class's surest items; a column sums to 1
+    walk: sparse.csr_array  # (N, N) a step to an item's neighbours
+    clusters: Array  # (N,)
+    recalls: Array  # (K,) of the source's classes, each item left out in turn
+
+
+def measure(source: Array, labels: Array, target: Array, space: Space) -> Signs:
+    """The source is sorted by its labels. Both hold scaled vectors."""
+    graph, sizes = space.graph, np.bincount(labels)
+    known, points = transform(space.from_source, source), transform(space.from_target, target)
+    views = {
+        "plain": resemblances(*_plain_view(source, labels, target)),
+        "common": resemblances(known, labels, points),
+    }
+    blend = sum(view.scores for _, view in views.values()) / 2
+    blend = (blend + graph.smooth(blend)) / 2
+    peaks = peaks_of(blend)
+    blend = blend / np.sqrt(peaks)
+    candidates = np.argsort(-blend, axis=1, kind="stable")[:, :_CANDIDATES]
+    is_first = np.eye(len(sizes), dtype=np.float32)[candidates[:, 0]]
+    levels = blend / np.sqrt(peaks)
+    cores = is_first * np.maximum(levels - _CORE, 0) + 1e-6 * softmax(10 * levels, axis=0)
+    cores /= cores.sum(axis=0)
+    surest = cores @ (peaks**2 / np.sum(peaks**2))
+
+    signs: dict[str, Array] = {
+        "blend": blend,
+        "level": levels,
+        "lead": blend - np.take_along_axis(blend, candidates[:, :2], 1).mean(1, keepdims=True),
+        "agreement": graph.steps @ is_first,
+        "peak": peaks,
+        "peak among classes": peaks / np.average(peaks, weights=peaks**2),
+        "labelled": np.log(np.minimum(sizes, 100)),
+        "claim": np.log(is_first.mean(axis=0) * len(sizes) + 0.05),
+        "company": np.log(np.clip([len(target) / len(sizes)], 1, 100)),
+        "few classes": np.array([1 / len(sizes)]),
+    }
+    for name, (own, view) in views.items():
+        found = _of_resemblance(own, labels, view, graph, cores)
+        signs |= {f"{name} {key}": value for key, value in found.items()}
+    left_out = sum(own.scores for own, _ in views.values())
+    recalls = np.bincount(labels, np.argmax(left_out, axis=1) == labels) / sizes
+    signs["recall"], signs["mean recall"] = recalls, recalls.mean(keepdims=True)
+    means = unit(group_sums(known, labels, len(sizes)))
+    neighbourhoods = unit(points + graph.smooth(points))
+    paired, clusters = _of_clusters(neighbourhoods, means)
+    signs |= paired | _of_cores(neighbourhoods, means, graph, cores)
+    signs |= _of_distances(source, labels, target, cores, surest)
+    signs |= _of_surroundings(known, points, graph, views["common"][1], surest)
+    values = {
+        name: np.take_along_axis(np.broadcast_to(table, blend.shape), candidates, axis=1)
+        for name, table in signs.items()
+    }
+    return Signs(values, candidates, blend, cores, graph.steps, clusters, recalls)
+
+
+def _plain_view(source: Array, labels: Array, target: Array) -> tuple[Array, Array, Array]:
+    """The vectors as they are, for where the common space does more harm than good."""
+    centre = source.mean(axis=0)
+    radius = typical_length(source - centre)
+    return Sphere()((source - centre) / radius), labels, Sphere()((target - centre) / radius)
+
+
+def _usual(values: Array, labels: Array) -> Array:
+    """Each class's mean. A class of a few items leans on the others'."""
+    usual: Array = (np.bincount(labels, values) + 3 * values.mean()) / (np.bincount(labels) + 3)
+    return usual
+
+
+def _of_resemblance(
+    own: Resemblance, labels: Array, view: Resemblance, graph: Graph, cores: Array
+) -> dict[str, Array]:
+    rows = np.arange(len(labels))
+    return {
+        "score": view.scores,
+        "smoothed score": graph.smooth(view.scores),
+        "score in the source": _usual(own.scores[rows, labels], labels),
+        "gap": view.gaps - _usual(own.gaps[rows, labels], labels),
+        "gap beyond the core's": view.gaps - np.sum(cores * view.gaps, axis=0),
+        "gap beyond the nearest": view.gaps - view.gaps.min(axis=1, keepdims=True),
+    }
+
+
+def _of_cores(points: Array, means: Array, graph: Graph, cores: Array) -> dict[str, Array]:
+    """Within the target the shift between the domains drops out."""
+    prototypes = unit(cores.T @ points)
+    cosines = points @ prototypes.T
+    gaps = np.log(np.maximum(1 - cosines, 0) + 0.01)
+    signs = {
+        "cosine": points @ means.T,
+        "core's cosine": np.sum(prototypes * means, axis=1),
+        "cosine to the core": cosines,
+        "gap to the core": gaps - np.sum(cores * gaps, axis=0),
+    }
+    for name, damping in ("reach", 0.8), ("far reach", 0.97):
+        reach = Graph(graph.steps, damping).smooth(cores / cores.max(axis=0), turns=4 / (1 - damping))
+        signs[name] = np.log(reach / np.sum(cores * reach, axis=0) + 1e-3)
+    return signs
+
+
+def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
+    """Nobody knows how many classes the target holds, so average from coarse to fine clusters,
+    each time paired with the classes one to one."""
+    n_items, n_classes = len(points), len(means)
+    cuts = [np.zeros(n_items, dtype=np.int64)]
+    if n_items > 1:
+        distances = np.sqrt(np.maximum(2 - 2 * squareform(points @ points.T, checks=False), 0))
+        tree = linkage(distances, "ward")
+        finest = max(3 * n_classes + 4, np.sqrt(n_items))
+        counts = np.geomspace(1.2 * n_classes + 1, finest, _CUTS).astype(int)
+        cuts = [fcluster(tree, count, "maxclust").astype(np.int64) - 1 for count in counts]
+    likeness, paired = np.zeros((2, n_items, n_classes))
+    for clusters in cuts:
+        cosines = unit(group_sums(points, clusters, clusters.max() + 1)) @ means.T
+        pairs = np.zeros(cosines.shape)
+        pairs[linear_sum_assignment(cosines, maximize=True)] = 1
+        likeness += cosines[clusters] / len(cuts)
+        paired += pairs[clusters] / len(cuts)
+    signs = {"cluster": likeness / peaks_of(likeness), "paired": paired}
+    return signs, cuts[len(cuts) // 2]
+
+
+def _of_distances(
+    source: Array, labels: Array, target: Array, cores: Array, surest: Array
+) -> dict[str, Array]:
+    """Logs of squared distances between scaled vectors, which directions alone do not show."""
+    sizes = np.bincount(labels)
+    means = group_sums(source, labels, len(sizes)) / sizes[:, None].astype(np.float32)
+    between = squared_distances(np, means, means) + TINY
+    apart = np.sort(between, axis=1)[:, min(1, len(sizes) - 1)]
+    floor = 1e-3 * between.mean()
+    squares = np.sum((source - means[labels]) ** 2, axis=1) * (sizes / (sizes - 0.99))[labels]
+    spread = _usual(squares, labels) + floor
+    places = (cores.T @ target).astype(np.float32)
+    shift = (surest @ cores / np.sum(surest @ cores) @ (places - means)).astype(np.float32)
+
+    def distance(points: Array) -> Array:
+        ratios: Array = np.log((squared_distances(np, target, points) + floor) / spread)
+        return ratios
+
+    def moved(offsets: Array) -> Array:
+        ratios: Array = np.log(np.sum(offsets**2, axis=-1) / (apart + floor) + 0.01)
+        return ratios
+
+    shifted = distance(means + shift)
+    return {
+        "distance": distance(means),
+        "shifted distance": shifted,
+        "distance beyond the surest": shifted - surest @ shifted.min(axis=1),
+        "distance to the core": distance(places),
+        "separation": np.log((apart + floor) / spread),
+        "class moved": moved(places - means),
+        "class moved on its own": moved(places - means - shift),
+    }
+
+
+def _of_surroundings(
+    known: Array, points: Array, graph: Graph, view: Resemblance, surest: Array
+) -> dict[str, Array]:
+    """Of the item, whatever its class."""
+    variances, axes = np.linalg.eigh(known.T @ known / len(known))
+    # How much of it lies along directions that the source hardly uses.
+    oddness = np.log((points @ axes) ** 2 @ (1 / (variances + variances.mean())) + 1e-6)
+    others = graph.steps - sparse.diags_array(graph.steps.diagonal())
+    loneliness = np.log(np.maximum(1 - np.sum(points * unit(others @ points), axis=1), 0) + 1e-3)
+    novelty = view.gaps.min(axis=1) - loneliness
+    signs = {"oddness": oddness, "loneliness": loneliness, "novelty": novelty}
+    return {name: (sign - surest @ sign)[:, None] for name, sign in signs.items()}
