@@ -1,4 +1,4 @@
-"""Start-up time, and a million items: python scale.py [start] [million]"""
+"""Start-up time, a million items and wide input: python scale.py [start] [million] [wide]"""
 
 import json
 import subprocess
@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from scipy import sparse
 from timing import OUTLAND, process, seconds
 
 WIDTH, KNOWN, NEW = 384, 50, 30
@@ -63,11 +64,41 @@ def million(folder):
         )
 
 
+def wide_counts(n_items, n_classes, width):
+    """Each class has its own hundredth of the columns, and a row fills two in a hundred."""
+    own = np.random.default_rng(0).integers(width, size=(n_classes, width // 100))
+    rng = np.random.default_rng(n_classes)
+    y, count = rng.integers(n_classes, size=n_items), width // 100
+    columns = [own[y[:, None], rng.integers(count, size=(n_items, count))]]
+    columns.append(rng.integers(width, size=(n_items, count)))
+    places = np.repeat(np.arange(n_items), 2 * count), np.hstack(columns).ravel()
+    return sparse.csr_array((np.ones(len(places[0]), np.float32), places), (n_items, width)), y
+
+
+def fit_wide(form, n_items, width):
+    from outland import OpenSetClassifier
+
+    (x, y), (target, truth) = (wide_counts(n_items, count, width) for count in (6, 9))
+    if form == "dense":
+        x, target = x.toarray(), target.toarray()
+    labels = OpenSetClassifier().fit(x, y, X_target=target).target_labels_
+    assert np.mean(labels == np.where(truth < 6, truth, -1)) > 0.9
+
+
+def wide(_folder):
+    sizes = ("dense", 450, 20_000), ("dense", 450, 100_000), ("sparse", 4500, 100_000)
+    for form, n_items, width in sizes:
+        taken, peak = process(sys.executable, __file__, "fit", form, n_items, width)
+        print(f"| {width:,}, {form} | {n_items:,} | {taken:.1f} s, {peak:,.0f} MB |", flush=True)
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["write"]:
         write_domains(Path(sys.argv[2]), int(sys.argv[3]) // 10, int(sys.argv[3]))
+    elif sys.argv[1:2] == ["fit"]:
+        fit_wide(sys.argv[2], int(sys.argv[3]), int(sys.argv[4]))
     else:
-        jobs = {job.__name__: job for job in (start, million)}
+        jobs = {job.__name__: job for job in (start, million, wide)}
         for name in sys.argv[1:] or jobs:
             with TemporaryDirectory() as scratch:
                 jobs[name](Path(scratch))

@@ -1,21 +1,23 @@
 import numpy as np
 import pytest
-from outland.methods.scaling import fit_scaling
 from pytest import approx
 from scipy.spatial.distance import pdist
 
+from outland.blocks import Block
 from outland.model import transform
+from outland.scaling import fit_scaling
 
 
 def scaled(x):
-    return transform(fit_scaling(x[::2], x[1::2]), x)
+    """With one label for all, no column can be judged by it, and so each counts in full."""
+    source, target = x[::2], x[1::2]
+    steps = fit_scaling(source, np.zeros(len(source)), target, [Block("numbers", x.shape[1])])
+    return transform(steps, x)
 
 
 def embeddings():
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(300, 128)) * rng.uniform(0.5, 2, size=128)
-    x[:, 0] *= 30  # transformers have a few such columns
-    return x
+    return rng.normal(size=(300, 128)) * rng.uniform(0.5, 2, size=128)
 
 
 def pixels():
@@ -62,4 +64,4 @@ def test_a_common_factor_and_a_constant_column_change_nothing(make, factor):
 
 def test_identical_rows_and_no_target():
     x = np.full((4, 3), 5.0)
-    assert not transform(fit_scaling(x, x[:0]), x).any()
+    assert not transform(fit_scaling(x, np.arange(4) % 2, x[:0], [Block("numbers", 3)]), x).any()

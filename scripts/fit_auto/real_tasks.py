@@ -88,7 +88,7 @@ def _without_shift(pair: Example, rng: np.random.Generator) -> Example:
 
 def _with_fewer_features(example: Example, rng: np.random.Generator) -> Example:
     """Like a table: a few of the columns or, of an embedding, its main directions."""
-    both = np.nan_to_num(np.vstack([example.source, example.target]))
+    both = np.nan_to_num(np.vstack([example.source, example.target], dtype=np.float32))
     width = int(np.exp(rng.uniform(np.log(4), np.log(48))))
     if both.shape[1] < 256:
         both = both[:, rng.permutation(np.flatnonzero(np.ptp(example.source, axis=0) > 0))[:width]]
