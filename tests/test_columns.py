@@ -115,6 +115,7 @@ def test_embedded_tables_remember_their_columns_and_categories(tmp_path, task):
     x, y, target, truth = task
     source = x.add_prefix("f").assign(site=["north", "south", "west"] * 20, label=y)
     target = target.add_prefix("f").assign(site=["west", "south"] * 30, extra=np.sin(range(60)))
+    target.loc[::9, "f9"] = np.nan
     files = embedded(tmp_path, s=source, t=target.iloc[:, ::-1], narrow=target.drop(columns="f2"))
     adapt(Request(*files[:2]), run := tmp_path / "run")
     adapt(Request(tmp_path / "s.csv", tmp_path / "t.csv"), direct := tmp_path / "direct")
@@ -124,6 +125,9 @@ def test_embedded_tables_remember_their_columns_and_categories(tmp_path, task):
         predict(folder, tmp_path / later, folder / "later.csv", ColumnChoices(), Compute())
         assert np.mean(read_predictions(folder / "later.csv").closest == truth) > 0.9
     (labelled,) = embedded(tmp_path, truth=target.assign(label=truth)[::-1])
-    assert evaluate(run, labelled, None, ColumnChoices()).all > 80
+    assert np.isfinite(np.load(labelled)["x"]).all()
+    for truth_file in labelled, tmp_path / "truth.csv":
+        result = evaluate(run, truth_file, None, ColumnChoices())
+        assert (result.scored, result.all > 80) == (60, True)
     with pytest.raises(InputError, match="no column 'f2'"):
         prepare(Request(files[0], files[2]))

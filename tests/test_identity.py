@@ -1,7 +1,9 @@
 """Corrections, audits and truth reach the items that they were written for, or are refused."""
 
+import hashlib
 import os
 import shutil
+import struct
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,8 @@ import pytest
 from PIL import Image
 
 from outland import InputError, OutlandWarning
-from outland.data.read import ColumnChoices
+from outland.data.identity import item_keys
+from outland.data.read import ColumnChoices, read_items
 from outland.encoders.base import Compute
 from outland.fitting import Options
 from outland.runs.adapt import adapt
@@ -60,6 +63,14 @@ class Work:
 @pytest.fixture
 def work(tmp_path, clusters):
     return Work(tmp_path, clusters)
+
+
+def test_keys_stay_what_users_files_hold(tmp_path):
+    (tmp_path / "t.csv").write_text("size,colour,age\n1.5,Red,-0\n")
+    roles = ("size", "number"), ("colour", "category"), ("age", "number")
+    (key,) = item_keys(read_items(tmp_path / "t.csv", "never").data, roles)
+    content = struct.pack("<ff", 0, 1.5) + b"\x1fred"
+    assert key == int.from_bytes(hashlib.sha256(content).digest()[:8], "little")
 
 
 def corrected(summary, target):

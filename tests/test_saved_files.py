@@ -42,6 +42,15 @@ def test_an_accent_far_down_the_file(tmp_path, monkeypatch, encoding):
     assert read_cells(path, ["label"])["label"][-1] == "café"
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("кот", "cp1251"), ("γάτα", "cp1253"), ("猫です", "cp932")]
+)
+def test_other_scripts_code_pages_are_refused(tmp_path, word, encoding):
+    (path := tmp_path / "t.csv").write_text(f"a,label\n1,{word}\n", encoding)
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        read_cells(path)
+
+
 def test_json_lines_with_gaps_nesting_and_vectors(tmp_path, monkeypatch):
     monkeypatch.setattr(json_lines, "_BLOCK", 10)
     rows = [

@@ -64,7 +64,7 @@ def adapt(
     if dry_run:
         from outland.cli.dry_run import describe_plan
 
-        print(describe_plan(*prepare(request, out)[:3]))
+        print(describe_plan(*prepare(request, out, is_dry=True)[:3]))
         return
     if out is None:
         raise InputError("Say where the run should go, with --out RUN.")

@@ -14,11 +14,12 @@ from outland.errors import InputError
 ENCODER = "encoder"  # its name
 COLUMNS = "table_columns"  # a name for each column of `x`; empty where that is one-hot
 CATEGORIES, CELLS = "table_categories", "table_cells"  # their names, and their values by row
+GAPS = "table_gaps"  # packed bits: which of the numbers, the first columns of `x`, were empty
 
 
 def with_columns(items: Items, path: Path, choices: ColumnChoices, size: int) -> Iterator[Items]:
     """The items of a NumPy file: whole, or in parts of `size` if they are rows of a table."""
-    arrays = open_arrays(path, (COLUMNS, CATEGORIES, CELLS))
+    arrays = open_arrays(path, (COLUMNS, CATEGORIES, CELLS, GAPS))
     if COLUMNS not in arrays or not isinstance(items.data, Vectors):
         yield items
         return
@@ -34,7 +35,12 @@ def with_columns(items: Items, path: Path, choices: ColumnChoices, size: int) ->
     for rows, part in zip(blocks(len(items), size), items.chunks(size), strict=True):
         assert isinstance(part.data, Vectors)
         vectors = part.data.values
-        columns = [pl.Series(n, v, pl.Float64) for n, v in zip(names, vectors.T, strict=True) if n]
+        values = vectors
+        if GAPS in arrays:
+            gaps = np.unpackbits(take_rows(arrays[GAPS], rows), axis=1, count=len(names))
+            values = np.where(gaps, np.nan, vectors)
+        pairs = zip(names, values.T, strict=True)
+        columns = [pl.Series(n, v, pl.Float64).fill_nan(None) for n, v in pairs if n]
         for name, texts in zip(categories, take_rows(cells, rows).T, strict=True):
             columns.append(pl.Series(name, texts).replace("", None).cast(pl.Categorical))
         origins = row_origins(range(rows.start, rows.stop))

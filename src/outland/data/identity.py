@@ -59,6 +59,8 @@ class Roster:
             ((row, key) for row, key in enumerate(theirs) if key and row not in found),
             ((row, key) for row, key in enumerate(ours) if row not in taken),
         )
+        if len(found) == len(wanted):
+            return found
         # A row that repeats another's name and key is the same item again.
         written = list(zip(map(str, wanted.names), theirs, strict=True))
         first = {written[row]: own for row, own in found.items() if written[row][0]}

@@ -70,7 +70,10 @@ def embed(
     with whole_file(out) as draft, npz_writer(draft) as append:
         for chunk, encoded in chunks:
             names, rows = np.array(chunk.names), encoded.rows
-            append("x", _filled(dense(encoded.values), medians))
+            values = dense(encoded.values)
+            append("x", _filled(values, medians))
+            if medians is not None and len(medians):
+                append(embedded.GAPS, np.packbits(np.isnan(values[:, : len(medians)]), axis=1))
             if (fitted := table_encoder(encoder)) and fitted.categories:
                 append(embedded.CELLS, _category_cells(chunk.data, fitted.categories)[rows])
             append("item", names[rows])
@@ -81,8 +84,8 @@ def embed(
             written, width = written + len(rows), encoded.values.shape[1]
         if not written:
             raise InputError(f"No item of {source} can be read; see the warnings above.")
-        for name, values in _description(encoder).items():
-            append(name, np.array(values))
+        for name, texts in _description(encoder).items():
+            append(name, np.array(texts))
     return Embedded(written, width, unreadable)
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from outland.data.columns import ColumnChoices
 from outland.data.embedded import check_same_encoder
 from outland.data.identity import Roster, item_keys
@@ -23,8 +25,13 @@ class Request:
     corrections: Path | None = None
 
 
-def prepare(request: Request, out: Path | None = None) -> tuple[Items, Items, Plan, Roster]:
-    """Read and check everything, without any long work. The roster is the target's."""
+def prepare(
+    request: Request, out: Path | None = None, *, is_dry: bool = False
+) -> tuple[Items, Items, Plan, Roster]:
+    """Read and check everything, without any long work. The roster is the target's.
+
+    Keys take a read of every image, so a dry run has them only to check corrections.
+    """
     check_same_encoder(request.source, request.target)
     options = request.options
     source, target = _read_both(request)
@@ -35,7 +42,9 @@ def prepare(request: Request, out: Path | None = None) -> tuple[Items, Items, Pl
     options = replace(options, columns=request.columns)
     table = as_table(source_data)
     roles = () if table is None else tuple(table.roles.of.items())
-    roster = Roster(target.names, item_keys(target_data, roles))
+    roster = Roster(target.names, np.zeros(len(target), np.uint64))
+    if request.corrections or not is_dry:
+        roster = Roster(target.names, item_keys(target_data, roles))
     corrections = {}
     if sheet := request.corrections:
         corrections = read_corrections(

@@ -13,7 +13,7 @@ from outland.errors import InputError
 
 # Left to choose among all code pages, detectors misread most tables: they hold too few words.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_NOT_WESTERN = re.compile(rb"[\xc0-\xff][\x80-\xff]{3}")
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 _BLOCK = 1 << 20
 
 
@@ -43,6 +43,8 @@ def _encoding(file: BinaryIO) -> str:
 
     found = chardet.detect(telling, include_encodings=_ENCODINGS, max_bytes=len(telling))
     encoding = found["encoding"] or "utf-8"
-    if "1252" in encoding and _NOT_WESTERN.search(telling):  # any bytes would pass for cp1252
+    # Any bytes would pass for cp1252, but Western accents stand among plain letters.
+    runs = list(map(len, _NOT_ASCII.findall(telling))) if "1252" in encoding else []
+    if 2 * sum(run for run in runs if run > 2) > sum(runs):
         raise UnicodeError
     return encoding
