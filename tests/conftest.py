@@ -101,3 +101,43 @@ def vector_files(tmp_path_factory, clusters):
     x, y = clusters(["ant", "bee", "cat", "dog"], shift=0.3, seed=1)
     np.savez(folder / "target.npz", x=x, y=y)
     return folder / "source.npz", folder / "target.npz"
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Runs code in a new process, and returns what it printed."""
+
+    def run(code, *arguments, env=None, timeout=300):
+        command = [sys.executable, "-c", code, *map(str, arguments)]
+        environment = os.environ | (env or {})
+        done = subprocess.run(
+            command, capture_output=True, text=True, env=environment, timeout=timeout
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def sentence_folder(tmp_path_factory):
+    """A tiny random sentence encoder. It knows w0 to w99, and reads 16 tokens at a time."""
+    import torch
+
+    from outland.encoders.torch_tools import allow_torchvision
+
+    allow_torchvision()
+    library = pytest.importorskip("sentence_transformers")
+    from transformers import BertConfig, BertModel, BertTokenizerFast
+
+    folder = tmp_path_factory.mktemp("sentences")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *(f"w{k}" for k in range(100))]
+    sizes = {"hidden_size": 32, "intermediate_size": 16, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    network = BertModel(BertConfig(vocab_size=len(words), num_hidden_layers=1, **sizes))
+    network.save_pretrained(folder / "bert")
+    BertTokenizerFast(vocab={w: k for k, w in enumerate(words)}).save_pretrained(folder / "bert")
+    model = library.SentenceTransformer(str(folder / "bert"), device="cpu")
+    model.max_seq_length = 16
+    model.save(str(folder / "encoder"), create_model_card=False)
+    return folder / "encoder"

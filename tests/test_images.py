@@ -74,6 +74,78 @@ def test_deep_grey_is_scaled_and_not_clipped(form):
     assert (decode(SAME_AS_GREY[form], 16) == GREY[:, :, None]).all()
 
 
+def deep_colour_png(values):
+    """Pillow reads 16-bit colour, but cannot write it."""
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
+    header = struct.pack(">IIBBBBB", values.shape[1], len(values), 16, 2, 0, 0, 0)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("form", ["PNG", "TIFF", "big-endian TIFF", "PPM", "colour PNG"])
+def test_a_camera_that_fills_only_some_of_16_bits(bits, form):
+    plain = PLAIN if form == "colour PNG" else GREY
+    deep = np.round(plain / 255 * (2**bits - 1)).astype(">u2" if "endian" in form else np.uint16)
+    kind = form.split()[-1]
+    content = deep_colour_png(deep) if plain is PLAIN else encoded(Image.fromarray(deep), kind)
+    assert np.abs(decode(content, 16).astype(int) - np.atleast_3d(plain)).max() <= 1
+
+
+@pytest.mark.parametrize("white", [1.001, 1.02, 2, 255, 4095])
+def test_floats_of_any_range(white):
+    content = encoded(Image.fromarray(GREY * np.float32(white / 255)), "TIFF")
+    assert np.abs(decode(content, 16).astype(int) - GREY[:, :, None]).max() <= 4
+
+
+@pytest.mark.parametrize(("kind", "hot"), [(np.uint16, 65535), (np.float32, np.nan)])
+def test_a_hot_pixel_does_not_darken_the_rest(kind, hot):
+    grey = GREY.repeat(4, axis=0).repeat(4, axis=1)
+    deep = grey.astype(kind) * 16
+    deep[0, 0] = hot
+    pixels = decode(encoded(Image.fromarray(deep), "TIFF"), 64)[1:, :, 0]
+    assert np.abs(pixels.astype(int) - grey[1:]).max() <= 1
+
+
+def exif_block(*entries, count=None):
+    packed = b"".join(struct.pack("<HHII", *entry) for entry in entries)
+    return b"Exif\0\0II*\0" + struct.pack("<IH", 8, count or len(entries)) + packed + bytes(4)
+
+
+BAD_EXIF = {
+    "no TIFF header": b"Exif\0\0nonsense here",
+    "cut short": exif_block((0x0112, 3, 1, 1), count=40),
+    "a pointer to nowhere": exif_block((0x8769, 4, 1, 2**31)),
+    "an orientation that is none": exif_block((0x0112, 3, 1, 77)),
+    "a resolution as text": exif_block((0x011A, 2, 4, 0x616161), (0x0128, 3, 1, 2)),
+    "an empty resolution": exif_block((0x011A, 2, 1, 0), (0x0128, 3, 1, 2)),
+    "a resolution as bytes": exif_block((0x011A, 7, 1, 5), (0x0128, 3, 1, 2)),
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+@pytest.mark.parametrize("fault", BAD_EXIF)
+def test_a_bad_exif_block_takes_nothing_from_the_picture(fault, kind):
+    image = Image.fromarray(PLAIN)
+    expected = decode(encoded(image, kind), 16)
+    assert np.array_equal(decode(encoded(image, kind, exif=BAD_EXIF[fault]), 16), expected)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_photo_is_turned_even_if_its_other_tags_are_bad(kind):
+    exif = exif_block((0x0112, 3, 1, 6), (0x011A, 2, 1, 0), (0x0128, 3, 1, 2))
+    content = encoded(Image.fromarray(np.rot90(PLAIN)), kind, exif=exif, quality=100, subsampling=0)
+    assert np.abs(decode(content, 16).astype(int) - PLAIN).max() <= 2
+
+
+def test_squashing_keeps_the_edges_that_a_crop_loses():
+    wide = np.zeros((16, 64, 3), np.uint8)
+    wide[:, :16] = 255
+    assert (decode(wide, 16, None)[:, 0].min(), decode(wide, 16).max()) == (255, 0)
+
+
 def test_an_image_of_too_many_pixels_is_refused_before_decoding():
     content = bytearray(encoded(Image.new("1", (8, 8))))
     content[16:24] = struct.pack(">II", 20_000, 20_000)

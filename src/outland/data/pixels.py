@@ -22,6 +22,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
 _FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "JPEG2000", "AVIF", "HEIF"]
 
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
+_EXIF = b"Exif\0\0"
 _TURNS = {  # by EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -85,7 +86,14 @@ def open_upright(picture: Picture, at_least: int) -> Image.Image:
 
 
 def _open(content: bytes, at_least: int) -> Image.Image:
-    image = Image.open(io.BytesIO(content), formats=_formats())
+    try:
+        image = Image.open(io.BytesIO(content), formats=_formats())
+    except UnidentifiedImageError:
+        if not content.startswith(b"\xff\xd8") or _EXIF not in content:
+            raise
+        # Pillow gives up on a JPEG whose EXIF block has a bad resolution, so that comes later.
+        image = Image.open(io.BytesIO(content.replace(_EXIF, b"Skip\0\0", 1)), formats=["JPEG"])
+        image.info["exif"] = content[content.index(_EXIF) :][: 2**16]
     check_limit("pixels", image.width * image.height, "the image")
     image.draft(None, (at_least, at_least))
     if not (image.tile and _DEEP_COLOUR.search(str(image.tile[0].args))):

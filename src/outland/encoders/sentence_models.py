@@ -27,7 +27,9 @@ class SentenceModel(nn.Module):
         self.prompt = model.prompts.get(model.default_prompt_name, "") if configured else ""
         self.dimensions = model.truncate_dim if configured else None
         self.tokenizer = _prompting(model.tokenizer.backend_tokenizer, self.prompt)
-        first, second = (self.tokenizer.encode(text).ids for text in ("cat", "dog"))
+        # What two unlike texts share. A vocabulary may know neither animal, but knows its own word.
+        own = self.tokenizer.decode([self.tokenizer.get_vocab_size() // 2]).strip()
+        first, second = (self.tokenizer.encode(t).ids for t in ("cat", f"{own} dog {own}".strip()))
         self.head = _common_start(first, second)
         self.tail = _common_start(first[::-1], second[::-1])
 

@@ -56,6 +56,8 @@ def fetch(repository: str, patterns: list[str]) -> Path:
         if not _drop_cut_files(folder, {file.path: file.size for file in listed}):
             return folder
     try:
+        if not _is_on_hub(repository, revision):
+            return download(offline=True)  # what is here may do
         _check_size_on_hub(repository, revision)
         return download()
     except InputError:
@@ -81,13 +83,22 @@ def _drop_cut_files(folder: Path, sizes: Mapping[str, int]) -> bool:
     return bool(cut)
 
 
+def _is_on_hub(repository: str, revision: str | None) -> bool:
+    """Without a network this fails at once, where a download would try for most of a minute."""
+    from huggingface_hub import HfApi
+
+    with suppress(Exception):
+        return bool(HfApi().repo_info(repository, revision=revision, timeout=60))
+    return False
+
+
 def _check_size_on_hub(repository: str, revision: str | None) -> None:
     from huggingface_hub import HfApi, hf_hub_download
 
     try:
         listed = list(HfApi().list_repo_tree(repository, recursive=True, revision=revision))
         config = hf_hub_download(repository, "config.json", revision=revision)
-    except Exception:  # without a network nothing is downloaded, and what is here may do
+    except Exception:  # a mirror may list nothing, and conversion checks the size again
         return
     size = sum(getattr(file, "size", 0) for file in listed if _is_weights(file.path))
     settings = json.loads(Path(config).read_bytes())

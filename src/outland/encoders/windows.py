@@ -42,7 +42,10 @@ class Windows:
         starts = xp.minimum(xp.arange(count) * each, size - each)
         places = starts[:, None] + xp.arange(each)[None, :]
         zeros = 0 * starts[:, None]
-        return xp.concat([zeros + head[None, :], body[places], zeros + tail[None, :]], axis=1)
+        # ndonnx indexes with no array of two axes.
+        taken = xp.take(body, xp.reshape(places, (-1,)), axis=0)
+        middle = xp.reshape(taken, xp.stack([count, each]))
+        return xp.concat([zeros + head[None, :], middle, zeros + tail[None, :]], axis=1)
 
     def _is_kept(self, xp: Namespace, body: Values) -> Values:
         shared, hashes = xp.asarray(np.array(self.shared)), _run_hashes(xp, body)
