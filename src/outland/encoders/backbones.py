@@ -14,7 +14,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from outland.data.pixels import decode
 from outland.encoders.graphs import FP32, Graph
 from outland.encoders.quantise import quantise
-from outland.encoders.rotation import FRAGILE, rotate_channels
+from outland.encoders.rotation import FRAGILE_IN_DINOV2, FRAGILE_IN_SIGLIP, rotate_channels
 from outland.encoders.runtimes import onnxruntime_network
 from outland.encoders.siglip import image_half
 from outland.encoders.torch_tools import allow_torchvision, keeping_random_state, to_onnx, weigh
@@ -139,10 +139,12 @@ def convert_backbone(source: Path, folder: Path) -> dict[str, Any]:
 
 @keeping_random_state()
 def quantise_backbone(graph: Graph, int8: Path) -> None:
-    backbone = load_backbone(graph.source())
-    if any(isinstance(part, ClassTokenBlock) for part in backbone.modules()):
+    backbone = load_backbone(source := graph.source())
+    is_dinov2 = any(isinstance(part, ClassTokenBlock) for part in backbone.modules())
+    if is_dinov2 or is_siglip(source):
         rotate_channels(backbone.model)
-        quantise(to_onnx(backbone, {"pixels": backbone.example}, free={}), int8, spare=FRAGILE)
+        fragile = FRAGILE_IN_DINOV2 if is_dinov2 else FRAGILE_IN_SIGLIP
+        quantise(to_onnx(backbone, {"pixels": backbone.example}, free={}), int8, spare=fragile)
     else:
         quantise(graph.file(FP32), int8)
     _check_int8(graph.name, backbone, int8)
@@ -152,7 +154,7 @@ def _check_int8(name: str, backbone: Backbone, int8: Path) -> None:
     """Some networks, DINOv2-B among them, have activations so large that int8 ruins them."""
     from sklearn.datasets import load_sample_image
 
-    pixels = decode(load_sample_image("china.jpg"), backbone.size)[None].copy()
+    pixels = decode(load_sample_image("china.jpg"), backbone.size, backbone.crop)[None].copy()
     with torch.no_grad():
         exact = backbone(torch.from_numpy(pixels))
     rounded = torch.from_numpy(onnxruntime_network(int8)({"pixels": pixels}))

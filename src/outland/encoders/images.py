@@ -68,11 +68,15 @@ class FrozenImages(Encoder):
 
     @classmethod
     def named(cls, name: str, precision: str, compute: Compute) -> "FrozenImages":
-        # int8 changes the vectors, and has been checked for this encoder alone.
-        checked = name == FAST_IMAGE_ENCODER
+        # int8 changes the vectors, and has been checked for these encoders alone.
+        checked = name in (DEFAULT_IMAGE_ENCODER, FAST_IMAGE_ENCODER)
         precision = choose_precision(precision, compute.device, int8_is_safe=checked)
         facts = image_graph(name).facts
         return cls(name, facts["weights"], facts["size"], facts["crop"], precision)
+
+    @property
+    def is_siglip(self) -> bool:
+        return self.crop is None  # no other squashes its pictures
 
     def blocks(self) -> list[Block]:
         return [Block("embedding", self.graph().facts["width"])]
