@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from outland import OpenSetClassifier
+from outland.drift import warn_of_drift
 from outland.runs.adapt import adapt
-from outland.runs.drift import drift_notice
 from outland.runs.request import Request
 
 
@@ -19,8 +20,18 @@ from outland.runs.request import Request
         (80, 100, None, False),
     ],
 )
-def test_only_a_large_and_certain_change_is_drift(unknown, total, fitted, is_drift):
-    assert bool(drift_notice(unknown, total, fitted)) == is_drift
+def test_only_a_large_and_certain_change_is_drift(unknown, total, fitted, is_drift, recwarn):
+    warn_of_drift(unknown, total, fitted)
+    assert len(recwarn) == is_drift
+
+
+def test_predict_in_python_warns_too(clusters, recwarn):
+    target = clusters(["ant", "bee", "cat"], seed=1)[0]
+    model = OpenSetClassifier().fit(*clusters(["ant", "bee"]), X_target=target)
+    model.predict(target)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="100% of these items are unknown, against 3"):
+        model.predict(clusters(["dog"])[0])
 
 
 def test_predict_says_when_the_unknown_share_has_changed(outland, vector_files, clusters, tmp_path):

@@ -41,12 +41,13 @@ def test_columns_in_one_unit_keep_their_geometry(make):
 
 def test_measurements_count_alike_and_lose_their_tails():
     x = scaled(measurements())
-    assert x[:, :2].std(axis=0) == approx(1, abs=1e-3)
-    assert np.abs(x).max() < 6
+    assert x[:, 0].std() == approx(x[:, 1].std(), abs=1e-3)
+    assert np.abs(x).max() < 6 * x[:, 0].std()
 
 
 def test_a_rare_category_is_no_outlier():
-    assert np.ptp(scaled(measurements())[:, 2:], axis=0) == approx(2, abs=1e-4)
+    x = scaled(measurements())
+    assert np.ptp(x[:, 2:], axis=0) == approx(2 * x[:, 0].std(), abs=1e-3)
 
 
 def test_heavy_tails_in_one_unit_are_compressed():
@@ -58,8 +59,7 @@ def test_heavy_tails_in_one_unit_are_compressed():
 def test_a_common_factor_and_a_constant_column_change_nothing(make, factor):
     x = make()
     changed = scaled(np.insert(x * factor, 0, 7.0, axis=1))
-    assert changed[:, 1:] == approx(scaled(x), abs=1e-4)
-    assert not changed[:, 0].any()
+    assert changed[:, changed.any(axis=0)] == approx(scaled(x), abs=1e-4)
 
 
 def test_identical_rows_and_no_target():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
-from made_tasks import clouds, reshaped
+from made_tasks import clouds, grades, reshaped
 from real_tasks import Example, Family
 from scipy import sparse
 
@@ -44,7 +44,7 @@ def cases_of(name: str, count: int, data: Path, work: Path) -> Iterator[Case]:
             if share and not is_field_task:
                 share = rng.choice([rng.beta(0.8, 2), 0.5, 0.9, 1], p=[0.72, 0.14, 0.08, 0.06])
             if name == MADE_UP:
-                example = clouds(rng, share)
+                example = (grades if number % 7 == 0 else clouds)(rng, share)
             else:
                 family = family or Family.read(name, data)
                 example = family.draw(rng, share, varied=not is_field_task)

@@ -44,6 +44,25 @@ def clouds(rng: np.random.Generator, share: float) -> Example:
     return Example(items(labels), labels, target, truth, [Block("numbers", width)])
 
 
+def grades(rng: np.random.Generator, share: float) -> Example:
+    """Whole numbers or ticks, so that many rows are alike, and no shift."""
+    width, n_known = int(_between(rng, 1, 12)), int(_between(rng, 2, 9))
+    n_levels = max(rng.choice([2, 5, 20]), int((4 * (n_known + 3)) ** (1 / width)) + 1)
+    codes = rng.permutation(np.unique(rng.integers(n_levels, size=(200, width)), axis=0))
+    codes = np.eye(n_known + 3) if rng.random() < 0.2 else codes[: n_known + 3].astype(float)
+    codes[n_known:] *= rng.choice([1, 1, 1, 5])
+    noise = rng.choice([0, 0, 0.05, 0.2])
+    labels = np.repeat(np.arange(n_known), int(_between(rng, 5, 100)))
+    classes = rng.integers(n_known, size=200)
+    classes[: round(200 * share)] = n_known + rng.integers(rng.integers(1, 4), size=round(200 * share))
+    source, target = (
+        codes[each] + rng.poisson(noise / width, (len(each), codes.shape[1]))
+        for each in (labels, classes)
+    )
+    truth = np.where(classes < n_known, classes, NEW)
+    return Example(source, labels, target, truth, [Block("numbers", codes.shape[1])])
+
+
 def _spaced(rng: np.random.Generator, count: int, width: int) -> Array:
     """Random points, no two of which nearly coincide, as they often would in few dimensions."""
     points = rng.normal(size=(1, width))

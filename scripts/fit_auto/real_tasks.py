@@ -14,6 +14,7 @@ from outland.blocks import Block
 from outland.data.matching import matched
 from outland.encoders import choose_encoder
 from outland.encoders.base import Compute
+from outland.geometry import principal_axes
 
 NEW = -1
 
@@ -56,8 +57,8 @@ class Family:
 
     def draw(self, rng: np.random.Generator, share: float, *, varied: bool) -> Example:
         pair = self.pairs[rng.integers(len(self.pairs))]
-        if varied and rng.random() < 0.25:
-            pair = _without_shift(pair, rng)
+        for alter, chance in (_without_shift, 0.25), (_with_other_classes, 0.25):
+            pair = alter(pair, rng) if varied and rng.random() < chance else pair
         draw = draw_task(rng, pair.labels, pair.truth, min(share, 0.6), ["oos"])
         number_of = {name: number for number, name in enumerate(draw.known)}
         labels, truth = (
@@ -66,7 +67,9 @@ class Family:
         )
         source, target = pair.source[draw.source_rows], pair.target[draw.target_rows]
         example = Example(source, labels, target, truth, pair.blocks)
-        return _with_fewer_features(example, rng) if varied and rng.random() < 0.4 else example
+        for change, chance in (_with_fewer_features, 0.35), (_with_moved_classes, 0.3):
+            example = change(example, rng) if varied and rng.random() < chance else example
+        return example
 
 
 def _digits(folder: Path) -> list[Example]:
@@ -86,6 +89,33 @@ def _without_shift(pair: Example, rng: np.random.Generator) -> Example:
     return Example(*halves[0], *halves[1], pair.blocks)
 
 
+def _with_other_classes(pair: Example, rng: np.random.Generator) -> Example:
+    """Fewer of them and, where there are enough, some joined: a class may have several parts."""
+    names = rng.permutation(np.intersect1d(pair.labels, pair.truth))
+    if len(names) < 12:
+        return pair
+    names = names[: rng.integers(10, 25)]
+    count = rng.choice([len(names), len(names) // 2 + 2])
+    joined = {name: names[k if k < count else rng.integers(count)] for k, name in enumerate(names)}
+    halves = []
+    for vectors, labels in (pair.source, pair.labels), (pair.target, pair.truth):
+        kept = np.isin(labels, names)
+        halves += [vectors[kept], np.array([joined[name] for name in labels[kept]])]
+    return Example(*halves, pair.blocks)
+
+
+def _with_moved_classes(example: Example, rng: np.random.Generator) -> Example:
+    """The target drifts along directions in which the data varies: as a whole, and class by class."""
+    target = np.nan_to_num(example.target, nan=0.0).astype(np.float32)
+    centred, n_classes = target - target.mean(axis=0), example.labels.max() + 2
+
+    def directions(count: int) -> Array:
+        return rng.normal(size=(count, len(target))) @ centred / np.sqrt(len(target))
+
+    moves = rng.uniform(0, 0.6) * directions(1) + rng.uniform(0, 0.5) * directions(n_classes)
+    return replace(example, target=target + moves[example.truth])
+
+
 def _with_fewer_features(example: Example, rng: np.random.Generator) -> Example:
     """Like a table: a few of the columns or, of an embedding, its main directions."""
     both = np.nan_to_num(np.vstack([example.source, example.target], dtype=np.float32))
@@ -94,6 +124,6 @@ def _with_fewer_features(example: Example, rng: np.random.Generator) -> Example:
         both = both[:, rng.permutation(np.flatnonzero(np.ptp(example.source, axis=0) > 0))[:width]]
     else:
         both -= both.mean(axis=0)
-        both = both @ np.linalg.svd(both[:: 1 + len(both) // 300], full_matrices=False)[2][:width].T
+        both = both @ principal_axes(both, width, both[0] * 0)[1]
     source, target = np.split(both, [len(example.source)])
     return replace(example, source=source, target=target, blocks=[Block("numbers", both.shape[1])])

@@ -20,6 +20,7 @@ from outland.data.convert import as_data, column_names
 from outland.data.items import Texts, Vectors
 from outland.data.labels import checked_labels, is_missing, label_text, respelling
 from outland.data.matching import as_kind, as_table, matched
+from outland.drift import warn_of_drift
 from outland.encoders import kind_read_by, table_encoder, trains_encoder
 from outland.encoders.base import Compute, VectorInput
 from outland.encoders.devices import resolve_device
@@ -61,6 +62,9 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     target_labels_, target_unknown_score_, target_confidence_, target_groups_ : one per item of
         `X_target`, labelled as a whole. An unreadable item's label is None.
     unknown_share_ : the estimated share of `X_target` that is unknown.
+    unknown_share_interval_ : a 90% interval for it; from `auto` alone.
+    failures_ : why the fit is not to be trusted, each also given as a warning; mostly empty.
+    group_names_ : for pictures, a suggested name for each group, from group 1 on.
     skipped_ : the rows of `X_target` that could not be read, with the reasons.
     n_features_in_, feature_names_in_ : for arrays and data frames; the names for frames only.
     history_ : the losses of each epoch, for a trained method.
@@ -131,13 +135,19 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.target_unknown_score_ = adaptation.predictions.unknown_score
         self.target_confidence_ = adaptation.predictions.confidence
         self.target_groups_ = adaptation.groups
+        self.group_names_ = adaptation.suggested_names
+        self.failures_ = adaptation.failures
         self.skipped_ = adaptation.predictions.skipped
         self.history_ = adaptation.history
         return self
 
     def predict(self, X: Any) -> Array:
-        """A known class or `unknown_label_` for each item, judged alone."""
-        return self._predictions(X).labels
+        """A known class or `unknown_label_` for each item, judged alone. Warns of drift."""
+        predictions = self._predictions(X)
+        if self.threshold == self.predictor_.threshold:  # another one changes the share by design
+            counts = int(predictions.rejected.sum()), len(predictions) - len(predictions.skipped)
+            warn_of_drift(*counts, self.predictor_.rejected_share)
+        return predictions.labels
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities over `classes_`, given that the item is known."""
@@ -150,7 +160,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of right labels. An item of no known class is right if it is rejected."""
         known = set(map(label_text, self._predictor().classes.tolist()))
-        given = self.predict(X).tolist()
+        given = self._predictions(X).labels.tolist()
         truth = np.asarray(y, dtype=object).ravel()
         if len(truth) != len(given):
             raise InputError(
@@ -187,8 +197,10 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = predictor.classes
         self.unknown_label_ = predictor.unknown_label
         self.unknown_share_ = predictor.unknown_share
-        for name in ("n_features_in_", "feature_names_in_"):  # of an earlier fit
-            self.__dict__.pop(name, None)
+        for name in "n_features_in_", "feature_names_in_", "unknown_share_interval_":
+            self.__dict__.pop(name, None)  # of an earlier fit
+        if predictor.unknown_share_interval:
+            self.unknown_share_interval_ = predictor.unknown_share_interval
         if isinstance(predictor.encoder, VectorInput):
             self.n_features_in_ = predictor.encoder.width
         elif (table := table_encoder(predictor.encoder)) is not None:

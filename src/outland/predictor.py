@@ -11,6 +11,7 @@ from outland.data.items import Data
 from outland.encoders.base import Compute, Encoded, Encoder
 from outland.errors import InputError
 from outland.model import Model
+from outland.model.scores import chance_of_new
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -25,6 +26,7 @@ class Predictions:
     unknown_score: Array
     rejected: Array
     skipped: dict[int, str]
+    lean: float = 0.0
 
     def __len__(self) -> int:
         return len(self.rejected)
@@ -56,8 +58,8 @@ class Predictions:
     @property
     def confidence(self) -> Array:
         """The estimated chance that the label is right."""
-        known = (1 - self.unknown_score) * self.probabilities.max(axis=1)
-        return np.where(self.rejected, self.unknown_score, known)
+        new = chance_of_new(self.unknown_score, self.lean)
+        return np.where(self.rejected, new, (1 - new) * self.probabilities.max(axis=1))
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,9 @@ class Predictor:
     method: str
     unknown_share: float | None  # in the target of the fit
     parameters: Mapping[str, Any]  # what was asked for, so that the fit can be repeated
+    unknown_share_interval: tuple[float, float] | None = None
+    rejected_share: float | None = None  # of the target of the fit, at `threshold`
+    lean: float = 0.0  # see `chance_of_new`
 
     def predict(self, data: Data, compute: Compute) -> Predictions:
         encoded = self.encoder.encode(data, compute)
@@ -85,6 +90,7 @@ class Predictor:
             unknown_score,
             unknown_score > self.threshold,
             encoded.skipped,
+            self.lean,
         )
 
 

@@ -20,12 +20,23 @@ _MORE = {
     "rejected": "rejected",
     "seconds": "seconds",
 }
+_FIELD = {
+    "HOS": "score",
+    "HOS of predict": "predict",
+    "rejected if nothing is new": "false_alarms",
+    "share error": "share_error",
+    "interval holds": "covered",
+    "its width": "interval_width",
+    "notices": "failed",
+    "sure": "sure",
+}
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "±": r"$\pm$", "→": r"$\to$"}
 
 
 def write_tables(folder: Path, protocol: Protocol, rows: list[Row]) -> str:
     """Returns the means over tasks, as Markdown."""
     scores, means = _tables(protocol, rows)
+    means = _by_family(rows) if protocol.families else means
     page = f"# {protocol.title}\n\n{markdown(scores)}\n\nMeans over tasks:\n\n{markdown(means)}\n"
     (folder / "results.md").write_text(page, encoding="utf-8")
     (folder / "results.tex").write_text(latex(scores), encoding="utf-8")
@@ -54,11 +65,22 @@ def _tables(protocol: Protocol, rows: list[Row]) -> tuple[Table, Table]:
     return scores, means
 
 
+def _by_family(rows: list[Row]) -> Table:
+    table, label = [["Method", "Family", *_FIELD, "wrong of the sure"]], labeller(rows)
+    for name, own in group_by(rows, lambda row: f"{label(row)} {row['sweep']}").items():
+        families = group_by(own, lambda row: str(row["task"]).partition("#")[0])
+        for family, part in (families | {"mean": own}).items():
+            sure, wrong = (sum(float(row[k]) for row in part) for k in ("sure", "sure_and_wrong"))
+            cells = [_cell(part, column) for column in _FIELD.values()]
+            table.append([name.strip(), family, *cells, f"{100 * wrong / sure:.1f}" if sure else ""])
+    return table
+
+
 def _cell(rows: list[Row], column: str) -> str:
     if (found := mean_and_spread(rows, column)) is None:
         return ""
     mean, spread = found
-    digits = 3 if column in ("share_error", "rejected") else 1
+    digits = 3 if column in ("share_error", "interval_width", "rejected") else 1
     shown = spread is not None and column in _SCORES.values()
     return f"{mean:.{digits}f}" + (f" ± {spread:.1f}" if shown else "")
 

@@ -15,8 +15,9 @@ from outland.metrics import calibration_error, open_set_scores
 from outland.runs.adapt import versions
 from outland.settings import make_settings
 
-# The rows of the papers' tables that are a method with settings.
+# A simple baseline, and the rows of the papers' tables that are a method with settings.
 VARIANTS: dict[str, tuple[str, dict[str, object]]] = {
+    "classifier+cut": ("outland.benchmarks.baseline:ClassifierWithCut", {}),
     "osvm": ("source-only", {"reject": "osvm"}),
     "mmd+osvm": ("dan", {"reject": "osvm"}),
     "bp+osvm": ("dann", {"reject": "osvm"}),
@@ -94,14 +95,23 @@ def run_trial(trial: Trial, plan: Plan, problem: Problem) -> tuple[Row, Adaptati
     right = predictions.labels == np.where(is_known, problem.truth, UNKNOWN)
     alone = predictor.decide(adaptation.target, *predictor.model.judge(adaptation.target.values))
     assert predictor.unknown_share is not None
+    low, high = predictor.unknown_share_interval or (None, None)
+    is_sure, true_share = predictions.confidence >= 0.9, float(1 - is_known.mean())
     row = {
         **{key: value for key, value in asdict(scores).items() if key != "recall"},
+        "score": headline(predictions.labels),
         "predict": headline(alone.labels),
         "held_out": headline(_held_out_labels(plan, problem)) if trial.held_out else None,
         "calibration_error": calibration_error(predictions.confidence[readable], right[readable]),
-        "true_share": float(1 - is_known.mean()),
+        "sure": 100 * float(is_sure.mean()),
+        "sure_and_wrong": 100 * float(np.mean(is_sure & ~right)),
+        "true_share": true_share,
         "unknown_share": predictor.unknown_share,
-        "share_error": abs(predictor.unknown_share - float(1 - is_known.mean())),
+        "share_error": abs(predictor.unknown_share - true_share),
+        "covered": None if low is None or high is None else 100.0 * (low <= true_share <= high),
+        "interval_width": None if low is None or high is None else high - low,
+        "false_alarms": None if true_share else 100 * float(predictions.rejected.mean()),
+        "failed": 100.0 * bool(adaptation.failures),
         "rejected": float(predictions.rejected.mean()),
         "seconds": seconds,
         "source_items": len(problem.source),

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from outland.cli import options
-from outland.cli.printing import counts_table
+from outland.cli.printing import counts_table, printable
 from outland.errors import InputError
 from outland.processes import rank
 
@@ -75,13 +75,19 @@ def adapt(
 
 def describe_run(summary: dict[str, Any], out: Path) -> str:
     items, groups = summary["items"], summary["groups"]
+    share = f"{summary['unknown_share']:.0%}"
+    if interval := summary["unknown_share_interval"]:
+        share += f" (90% interval: {interval[0]:.0%} to {interval[1]:.0%})"
     lines = [
+        *(f"Do not trust this result. {printable(failure)}" for failure in summary["failures"]),
         f"Labelled {items['target']:,} items from {items['source']:,} labelled ones "
         f"with {summary['method']} in {summary['timings']['total']:.1f} s.",
-        f"Estimated unknown share: {summary['unknown_share']:.0%}"
+        f"Estimated unknown share: {share}"
         + (f", in {groups} group{'s' * (groups > 1)}." if groups else "."),
         counts_table(summary["counts"]),
     ]
+    if names := summary["group_names"]:
+        lines.append(f"The largest groups look like: {', '.join(names[:8])}.")
     if summary["skipped"]:
         lines.append(f"Unreadable: {len(summary['skipped']):,}, named in {out / 'summary.json'}.")
     return "\n".join(

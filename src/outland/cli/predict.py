@@ -5,7 +5,6 @@ from typer import Argument, Option
 
 from outland.cli import options
 from outland.cli.printing import counts_table
-from outland.errors import warn
 
 
 def predict(
@@ -25,7 +24,7 @@ def predict(
     from outland.data.labels import UNKNOWN
     from outland.encoders.base import Compute
     from outland.runs import predict as job
-    from outland.runs.drift import drift_notice, rejected_in_fit
+    from outland.drift import warn_of_drift
 
     columns, compute = options.column_choices(id=id), Compute(device, not no_cache)
     result = job.predict(
@@ -37,6 +36,4 @@ def predict(
         print(f"Unreadable: {result.unreadable:,}, with an empty label.")
     print(f"Labels: {out}")
     if threshold is None:  # another one changes the share by design
-        before = rejected_in_fit(run, result.fitted_share)
-        if notice := drift_notice(result.counts[UNKNOWN], result.counts.total(), before):
-            warn(notice)
+        warn_of_drift(result.counts[UNKNOWN], result.counts.total(), result.fitted_share)

@@ -9,6 +9,7 @@ import onnx
 from outland.data.labels import UNKNOWN, label_text
 from outland.errors import InputError
 from outland.export.encoders import inputs_of
+from outland.model.scores import chance_of_new
 from outland.predictor import Predictor
 from outland.version import __version__
 
@@ -29,11 +30,11 @@ def to_onnx(predictor: Predictor, precision: str = "auto") -> onnx.ModelProto:
     names = ndx.asarray(np.array([*classes, UNKNOWN]))
     closest = ndx.argmax(probabilities, axis=1)
     is_known = unknown_score <= predictor.threshold
-    known_confidence = (1.0 - unknown_score) * ndx.max(probabilities, axis=1)
+    new = chance_of_new(unknown_score, predictor.lean)
     outputs = {
         "label": ndx.take(names, ndx.where(is_known, closest, len(classes)), axis=0),
         "unknown_score": unknown_score,
-        "confidence": ndx.where(is_known, known_confidence, unknown_score),
+        "confidence": ndx.where(is_known, (1.0 - new) * ndx.max(probabilities, axis=1), new),
         "closest": ndx.take(names, closest, axis=0),
         "probabilities": probabilities,
     }
@@ -47,6 +48,7 @@ def to_onnx(predictor: Predictor, precision: str = "auto") -> onnx.ModelProto:
         "threshold": predictor.threshold,
         "method": predictor.method,
         "unknown_share": predictor.unknown_share,
+        "unknown_share_interval": predictor.unknown_share_interval,
         "preprocessing": {each.name: each.preprocessing for each in inputs},
     }
     texts = {name: json.dumps(value) for name, value in metadata.items()}

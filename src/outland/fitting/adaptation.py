@@ -6,13 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from outland.arrays import Array
+from outland.arrays import Array, sample_rows
 from outland.data.items import Data
-from outland.encoders import choose_encoder
+from outland.data.labels import label_text
+from outland.geometry import group_sums
+from outland.encoders import choose_encoder, suggest_names
 from outland.encoders.base import Encoded, Encoder
 from outland.errors import InputError, TrainingError, warn
 from outland.fitting.plan import Plan
-from outland.fitting.task import make_task
+from outland.fitting.task import make_task, with_names
 from outland.methods.base import NOT_CORRECTED, DirectMethod, Fit, Task
 from outland.methods.groups import find_groups
 from outland.predictor import Predictions, Predictor
@@ -27,6 +29,7 @@ class Adaptation:
     source: Encoded  # the vectors that `predictor.model` takes
     target: Encoded
     history: list[dict[str, float]]
+    failures: list[str]  # why the result is not to be trusted; mostly empty
     seconds: dict[str, float]
 
     @cached_property
@@ -39,6 +42,17 @@ class Adaptation:
             groups[rejected] = find_groups(features)
         return groups
 
+    @cached_property
+    def suggested_names(self) -> list[str]:
+        """One for each group, if the encoder can read words too."""
+        groups = self.groups[self.target.rows]
+        if not groups.any() or not isinstance(self.target.values, np.ndarray):
+            return []
+        rows = np.flatnonzero(groups)[sample_rows(np.count_nonzero(groups), 20_000)]
+        sums = group_sums(self.target.values[rows].astype(np.float32), groups[rows] - 1, groups.max())
+        taken = [label_text(name) for name in self.predictor.classes.tolist()]
+        return suggest_names(self.predictor.encoder, sums, taken) or []
+
 
 def fit(plan: Plan) -> Adaptation:
     started = time.perf_counter()
@@ -50,8 +64,10 @@ def fit(plan: Plan) -> Adaptation:
     if not plan.from_pixels:
         labels = plan.labelling.source[source.rows]
         scaling = fit_scaling(source.values, labels, target.values, encoder.blocks())
-    task = make_task(plan, source, target, scaling)
+    task = with_names(make_task(plan, source, target, scaling), plan, encoder, source, target)
     fitted = _fit_method(plan, task)
+    for failure in fitted.failures:
+        warn(failure)
     model = replace(fitted.model, scaling=scaling)
     if fitted.network is not None:
         from outland.training.networks import trained_encoder
@@ -73,13 +89,18 @@ def fit(plan: Plan) -> Adaptation:
     predictor = Predictor(
         *(encoder, model, classes, unknown_label),
         *(options.threshold, plan.method_name, share, options.parameters()),
+        unknown_share_interval=fitted.unknown_share_interval,
+        rejected_share=float(np.mean(unknown > options.threshold)) if len(unknown) else None,
+        lean=fitted.lean,
     )
     predictions = predictor.decide(target, probabilities, unknown)
     corrected = target.rows[task.corrections != NOT_CORRECTED]
     # Whatever the threshold.
     predictions.rejected[corrected] = predictions.unknown_score[corrected] == 1
     seconds = {"encode": encoded - started, "fit": time.perf_counter() - encoded}
-    return Adaptation(plan, predictor, predictions, source, target, fitted.history, seconds)
+    return Adaptation(
+        plan, predictor, predictions, source, target, fitted.history, fitted.failures, seconds
+    )
 
 
 def _read_inputs(plan: Plan) -> tuple[Encoder, Encoded, Encoded]:

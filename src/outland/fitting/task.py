@@ -8,7 +8,9 @@ import numpy as np
 
 from outland.arrays import Array
 from outland.data.items import take_rows
-from outland.encoders.base import Encoded
+from outland.data.labels import label_text
+from outland.encoders import name_vectors
+from outland.encoders.base import Encoded, Encoder
 from outland.errors import InputError
 from outland.fitting.plan import Plan
 from outland.methods.base import NOT_CORRECTED, Task
@@ -57,8 +59,18 @@ def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[St
         n_classes=n_classes,
         corrections=corrections,
         seed=plan.options.seed,
+        class_names=[label_text(name) for name in plan.labelling.classes.tolist()],
     )
     return task if plan.method.spreads_corrections else _with_corrections_as_source(task)
+
+
+def with_names(task: Task, plan: Plan, encoder: Encoder, source: Encoded, target: Encoded) -> Task:
+    """Adds each item's cosines to the classes' names, for a method and an encoder that use them."""
+    is_wanted = plan.method.reads_names and plan.settings.names and not len(task.background)
+    names = name_vectors(encoder, task.class_names, plan.options.compute) if is_wanted else None
+    if names is None:
+        return task
+    return replace(task, source_names=source.values @ names.T, target_names=target.values @ names.T)
 
 
 def _with_corrections_as_source(task: Task) -> Task:

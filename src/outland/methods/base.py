@@ -1,7 +1,7 @@
 """What every method is given and gives back. Nothing here needs torch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -27,6 +27,10 @@ class Task:
     n_classes: int
     corrections: Array  # per target item: NOT_CORRECTED, a class, or n_classes for unknown
     seed: int = 0
+    class_names: Sequence[str] = ()  # for messages
+    # Where the encoder also reads words: each item's cosine to each class's name, (N, K).
+    source_names: Array | None = None
+    target_names: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,9 @@ class Fit:
     target_probabilities: Array | None = None  # (N, K)
     target_unknown: Array | None = None  # (N,) in [0, 1]; unknown above 0.5
     unknown_share: float | None = None  # else counted from the labels
+    unknown_share_interval: tuple[float, float] | None = None  # 90%
+    lean: float = 0.0  # the log odds of an unknown score, less those of the item being new
+    failures: list[str] = field(default_factory=list)  # each says the likely cause and next step
     history: list[dict[str, float]] = field(default_factory=list)  # one row per epoch
     network: bytes | None = None  # a trained encoder, as ONNX
 
@@ -50,6 +57,7 @@ class Described:
     needs_background: ClassVar[bool] = False
     # Otherwise corrected target items are added to the source before the method sees the task.
     spreads_corrections: ClassVar[bool] = False
+    reads_names: ClassVar[bool] = False  # then its `Settings` have a switch `names`
 
 
 class DirectMethod(Described, ABC):

@@ -1,10 +1,17 @@
 """Steps that reduce each row to one score, (N, D) to (N, 1), and that calibrate scores."""
 
+import math
 from dataclasses import dataclass
 
 from outland.arrays import Array
 from outland.model.layers import squared_distances
 from outland.model.step import Namespace, Step, Values
+
+
+def chance_of_new(unknown_score: Values, lean: float) -> Values:
+    """An unknown score's log odds lie `lean` above those of the item being new, so that a cut at
+    0.5 finds rare new items too."""
+    return unknown_score / (unknown_score + (1.0 - unknown_score) * math.exp(lean))
 
 
 @dataclass(frozen=True, eq=False)

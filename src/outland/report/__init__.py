@@ -55,7 +55,11 @@ def write_report(
             source_name=Path(summary["source"]).name,
             target_name=Path(summary["target"]).name,
             encoder_name=Path(summary["encoder"]).name,
-            warnings=[wording.without_folders(text, inputs) for text in summary["warnings"]],
+            warnings=[
+                wording.without_folders(text, inputs)
+                for text in summary["warnings"]
+                if text not in summary["failures"]
+            ],
             selection=selection,
             sections=sections,
             labels=labels,

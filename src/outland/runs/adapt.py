@@ -127,7 +127,10 @@ def _summarise(
         "items": {"source": len(source), "target": len(target)},
         "counts": {name: counts[k] for k, name in enumerate([*classes, UNKNOWN])},
         "unknown_share": adaptation.predictor.unknown_share,
+        "unknown_share_interval": adaptation.predictor.unknown_share_interval,
         "groups": n_groups,
+        "group_names": adaptation.suggested_names,
+        "failures": adaptation.failures,
         "corrected": [str(target.names[row]) for row in sorted(plan.labelling.corrections)],
         "skipped": {str(target.names[row]): why for row, why in predictions.skipped.items()},
         "skipped_source": {

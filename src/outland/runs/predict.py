@@ -27,7 +27,7 @@ _MOST_NAMED = 10  # unreadable items
 class Predicted:
     counts: Counter[str]  # by label
     unreadable: int
-    fitted_share: float | None  # unknown, in the target of the fit
+    fitted_share: float | None  # rejected, of the target of the fit
 
 
 def predict(
@@ -68,7 +68,7 @@ def predict(
                 counts.update(names[number] for number in numbers[numbers >= 0].tolist())
                 unreadable = name_unreadable(chunk, predictions.skipped, unreadable)
                 advance(len(chunk))
-    return Predicted(counts, unreadable, predictor.unknown_share)
+    return Predicted(counts, unreadable, predictor.rejected_share)
 
 
 def name_unreadable(items: Items, skipped: Mapping[int, str], so_far: int) -> int:

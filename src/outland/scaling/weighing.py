@@ -38,7 +38,9 @@ def weigh(raw: Array, labels: Array, blocks: Sequence[Block]) -> list[Step]:
     telling = [part for part in parts if part.merit]
     weights = sample.weigh_numbers(numbers, telling)
     if not telling and not weights.any():  # too few labels, or wrong ones: there is no telling
-        telling, weights = [replace(part, merit=1.0) for part in parts], weights + 1
+        varies = np.ptp(sample.values[:, numbers], axis=0) > 0
+        telling = [replace(part, merit=1.0) for part in parts]
+        weights = weights + (varies if varies.any() or parts else 1)
     if weights.any():
         part = sample.numbers(numbers, weights)
         # Each column has passed its own test, so together they are never left out.

@@ -8,6 +8,7 @@ from outland.arrays import Array
 
 
 def from_format_1(index: dict[str, Any], arrays: dict[str, Array]) -> None:
+    index |= {"unknown_share_interval": None, "rejected_share": index["unknown_share"], "lean": 0.0}
     encoder = index["encoder"]
     fields = encoder["fields"]
     for part in encoder, fields.get("text_encoder"), fields.get("image_encoder"):

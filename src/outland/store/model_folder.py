@@ -61,6 +61,9 @@ def write_model(predictor: Predictor, folder: Path) -> None:
         "unknown_label": pack(predictor.unknown_label),
         "threshold": predictor.threshold,
         "unknown_share": predictor.unknown_share,
+        "unknown_share_interval": predictor.unknown_share_interval,
+        "rejected_share": predictor.rejected_share,
+        "lean": predictor.lean,
         "parameters": dict(predictor.parameters),
         "encoder": pack(predictor.encoder),
         "model": {f.name: pack(getattr(predictor.model, f.name)) for f in fields(Model)},
@@ -137,4 +140,7 @@ def _unpack(index: dict[str, Any], files: dict[str, bytes]) -> Predictor:
         method=index["method"],
         unknown_share=index["unknown_share"],
         parameters=index["parameters"],
+        unknown_share_interval=unpack(index["unknown_share_interval"]),
+        rejected_share=index["rejected_share"],
+        lean=index["lean"],
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
-from outland.arrays import Array, blocks
+from outland.arrays import Array
 from outland.geometry import evenly
 
 _RIDGE = 0.1
@@ -19,11 +19,15 @@ class Resemblance:
     gaps: Array  # the log of 1 − cosine, to the class's nearest source item
 
 
-def resemblances(source: Array, labels: Array, target: Array) -> tuple[Resemblance, Resemblance]:
-    """Of the source items, each as if it had been left out, and of the target's.
+@dataclass(frozen=True)
+class View:
+    source: Resemblance  # each item as if it had been left out
+    target: Resemblance
+    demand: Array  # (N, K) how the class's source items divide their votes among the target's
 
-    The source is sorted by its labels.
-    """
+
+def view_of(source: Array, labels: Array, target: Array) -> View:
+    """The source is sorted by its labels."""
     probe = source[evenly(len(source), 300)]
     width = max(float(np.mean(1 - probe @ probe.T)) / 2, 1e-4)
     starts = np.flatnonzero(np.diff(labels, prepend=-1))
@@ -45,8 +49,13 @@ def resemblances(source: Array, labels: Array, target: Array) -> tuple[Resemblan
     weights = inverse.T @ (inverse @ wanted)
     left_out = wanted - weights / np.einsum("ij,ij->j", inverse, inverse)[:, None]
 
-    scores, gaps = np.empty((2, len(target), len(starts)), dtype=np.float32)
-    for rows in blocks(len(target), 512):
-        kernel, gaps[rows] = kernel_and_gaps(target[rows] @ source.T)
-        scores[rows] = kernel @ weights
-    return Resemblance(left_out, own_gaps), Resemblance(scores, gaps)
+    del kernel, cosines, factor, inverse
+
+    kernel, gaps = kernel_and_gaps(target @ source.T)
+    scores = kernel @ weights
+    kernel /= kernel.max(axis=0)
+    np.maximum(kernel, 1e-3, out=kernel)
+    for _ in range(3):  # a far narrower kernel: each source item votes for its nearest few
+        kernel *= kernel
+    demand = kernel @ (wanted / kernel.sum(axis=0)[:, None]) / wanted.sum(axis=0)
+    return View(Resemblance(left_out, own_gaps), Resemblance(scores, gaps), demand)

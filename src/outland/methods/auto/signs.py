@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from outland.arrays import Array
 from outland.geometry import TINY, Graph, group_sums, peaks_of, typical_length, unit
-from outland.methods.auto.ridge import Resemblance, resemblances
+from outland.methods.auto.ridge import View, view_of
 from outland.methods.auto.space import Space
 from outland.model import transform
 from outland.model.anchors import Sphere
@@ -23,6 +23,7 @@ from outland.model.layers import squared_distances
 _CANDIDATES = 3
 _CORE = 0.7  # a class's core is its target items above this share of its peak score
 _CUTS = 8
+_PAIRED = 0.2
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,20 @@ def measure(source: Array, labels: Array, target: Array, space: Space) -> Signs:
     graph, sizes = space.graph, np.bincount(labels)
     known, points = transform(space.from_source, source), transform(space.from_target, target)
     views = {
-        "plain": resemblances(*_plain_view(source, labels, target)),
-        "common": resemblances(known, labels, points),
+        "plain": view_of(*_plain_view(source, labels, target)),
+        "common": view_of(known, labels, points),
     }
-    blend = sum(view.scores for _, view in views.values()) / 2
+    means = unit(group_sums(known, labels, len(sizes)))
+    neighbourhoods = unit(points + graph.smooth(points))
+    of_clusters, clusters = _of_clusters(neighbourhoods, means)
+    blend = np.mean([view.target.scores for view in views.values()], axis=0)
     blend = (blend + graph.smooth(blend)) / 2
     peaks = peaks_of(blend)
-    blend = blend / np.sqrt(peaks)
+    # A class that has moved far would otherwise lose its items to the others.
+    blend = blend / np.sqrt(peaks) + _PAIRED * of_clusters["paired"]
     candidates = np.argsort(-blend, axis=1, kind="stable")[:, :_CANDIDATES]
     is_first = np.eye(len(sizes), dtype=np.float32)[candidates[:, 0]]
-    levels = blend / np.sqrt(peaks)
+    levels = blend / peaks_of(blend)
     cores = is_first * np.maximum(levels - _CORE, 0) + 1e-6 * softmax(10 * levels, axis=0)
     cores /= cores.sum(axis=0)
     surest = cores @ (peaks**2 / np.sum(peaks**2))
@@ -67,18 +72,15 @@ def measure(source: Array, labels: Array, target: Array, space: Space) -> Signs:
         "company": np.log(np.clip([len(target) / len(sizes)], 1, 100)),
         "few classes": np.array([1 / len(sizes)]),
     }
-    for name, (own, view) in views.items():
-        found = _of_resemblance(own, labels, view, graph, cores)
+    for name, view in views.items():
+        found = _of_view(view, labels, graph, cores)
         signs |= {f"{name} {key}": value for key, value in found.items()}
-    left_out = sum(own.scores for own, _ in views.values())
+    left_out = views["plain"].source.scores + views["common"].source.scores
     recalls = np.bincount(labels, np.argmax(left_out, axis=1) == labels) / sizes
     signs["recall"], signs["mean recall"] = recalls, recalls.mean(keepdims=True)
-    means = unit(group_sums(known, labels, len(sizes)))
-    neighbourhoods = unit(points + graph.smooth(points))
-    paired, clusters = _of_clusters(neighbourhoods, means)
-    signs |= paired | _of_cores(neighbourhoods, means, graph, cores)
+    signs |= of_clusters | _of_cores(neighbourhoods, means, graph, cores)
     signs |= _of_distances(source, labels, target, cores, surest)
-    signs |= _of_surroundings(known, points, graph, views["common"][1], surest)
+    signs |= _of_surroundings(known, points, graph, views["common"], surest)
     values = {
         name: np.take_along_axis(np.broadcast_to(table, blend.shape), candidates, axis=1)
         for name, table in signs.items()
@@ -99,17 +101,24 @@ def _usual(values: Array, labels: Array) -> Array:
     return usual
 
 
-def _of_resemblance(
-    own: Resemblance, labels: Array, view: Resemblance, graph: Graph, cores: Array
-) -> dict[str, Array]:
-    rows = np.arange(len(labels))
+def _of_view(view: View, labels: Array, graph: Graph, cores: Array) -> dict[str, Array]:
+    scores, gaps = view.target.scores, view.target.gaps
+    is_own = np.eye(cores.shape[1], dtype=bool)[labels]
+    own = _usual(view.source.gaps[is_own], labels)
+    # What a new class would show: the source's own, if each were hidden in turn.
+    hidden = _usual(np.where(is_own, 1, view.source.gaps).min(axis=1), labels)
+    beyond = gaps - np.sum(cores * gaps, axis=0)
+    demand = graph.smooth(view.demand)
     return {
-        "score": view.scores,
-        "smoothed score": graph.smooth(view.scores),
-        "score in the source": _usual(own.scores[rows, labels], labels),
-        "gap": view.gaps - _usual(own.gaps[rows, labels], labels),
-        "gap beyond the core's": view.gaps - np.sum(cores * view.gaps, axis=0),
-        "gap beyond the nearest": view.gaps - view.gaps.min(axis=1, keepdims=True),
+        "score": scores,
+        "smoothed score": graph.smooth(scores),
+        "score in the source": _usual(view.source.scores[is_own], labels),
+        "gap": gaps - own,
+        "gap beyond a hidden class's": np.arcsinh((gaps - hidden) / np.maximum(hidden - own, 0.1)),
+        "gap beyond the core's": beyond,
+        "gap beyond the nearest": gaps - gaps.min(axis=1, keepdims=True),
+        "demand": np.log(demand * demand.shape[0] / demand.shape[1] + 0.01),
+        "demand beside the core's": np.log(demand / np.sum(cores * demand + TINY, axis=0) + 0.01),
     }
 
 
@@ -118,7 +127,10 @@ def _of_cores(points: Array, means: Array, graph: Graph, cores: Array) -> dict[s
     prototypes = unit(cores.T @ points)
     cosines = points @ prototypes.T
     gaps = np.log(np.maximum(1 - cosines, 0) + 0.01)
+    apart = np.where(np.eye(len(means), dtype=bool), 2, 1 - prototypes @ prototypes.T).min(axis=1)
     signs = {
+        "gap beyond the next core's": gaps - np.log(np.maximum(apart, 0) + 0.01),
+        "gap beyond the usual next core's": gaps - np.log(abs(np.median(apart)) + 0.01),
         "cosine": points @ means.T,
         "core's cosine": np.sum(prototypes * means, axis=1),
         "cosine to the core": cosines,
@@ -139,16 +151,22 @@ def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
         distances = np.sqrt(np.maximum(2 - 2 * squareform(points @ points.T, checks=False), 0))
         tree = linkage(distances, "ward")
         finest = max(3 * n_classes + 4, np.sqrt(n_items))
-        counts = np.geomspace(1.2 * n_classes + 1, finest, _CUTS).astype(int)
+        counts = np.geomspace(n_classes, finest, _CUTS).round()
         cuts = [fcluster(tree, count, "maxclust").astype(np.int64) - 1 for count in counts]
     likeness, paired = np.zeros((2, n_items, n_classes))
+    taken = []
     for clusters in cuts:
         cosines = unit(group_sums(points, clusters, clusters.max() + 1)) @ means.T
         pairs = np.zeros(cosines.shape)
         pairs[linear_sum_assignment(cosines, maximize=True)] = 1
         likeness += cosines[clusters] / len(cuts)
         paired += pairs[clusters] / len(cuts)
-    signs = {"cluster": likeness / peaks_of(likeness), "paired": paired}
+        taken.append(pairs.any(axis=1)[clusters])
+    signs = {
+        "cluster": likeness / peaks_of(likeness),
+        "paired": paired,
+        "taken": np.mean(taken, axis=0)[:, None],
+    }
     return signs, cuts[len(cuts) // 2]
 
 
@@ -187,7 +205,7 @@ def _of_distances(
 
 
 def _of_surroundings(
-    known: Array, points: Array, graph: Graph, view: Resemblance, surest: Array
+    known: Array, points: Array, graph: Graph, view: View, surest: Array
 ) -> dict[str, Array]:
     """Of the item, whatever its class."""
     variances, axes = np.linalg.eigh(known.T @ known / len(known))
@@ -195,6 +213,6 @@ def _of_surroundings(
     oddness = np.log((points @ axes) ** 2 @ (1 / (variances + variances.mean())) + 1e-6)
     others = graph.steps - sparse.diags_array(graph.steps.diagonal())
     loneliness = np.log(np.maximum(1 - np.sum(points * unit(others @ points), axis=1), 0) + 1e-3)
-    novelty = view.gaps.min(axis=1) - loneliness
+    novelty = view.target.gaps.min(axis=1) - loneliness
     signs = {"oddness": oddness, "loneliness": loneliness, "novelty": novelty}
     return {name: (sign - surest @ sign)[:, None] for name, sign in signs.items()}
