@@ -1,10 +1,11 @@
-"""Embedding beside the plain loops: python embedding_speed.py DATA [photos] [large] [texts]
+"""Embedding beside the plain loops: python embedding_speed.py DATA [photos] [fast] [large] [texts]
 
 DATA holds office31/ and xsid/. Encoders are converted before any timing, as after a first use.
 """
 
 import csv
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,32 +26,37 @@ def embed(path, scratch, *options):
     return process(OUTLAND, "embed", path, "--out", scratch / "x.npz", "--overwrite", *options)[0]
 
 
-def plain(path, scratch):
-    return process(sys.executable, plain_embed.__file__, path, scratch / "x.npy")[0]
+def plain(path, scratch, *encoder):
+    return process(sys.executable, plain_embed.__file__, path, scratch / "x.npy", *encoder)[0]
 
 
-def warm_encoder(data):
-    encoder = choose_encoder(data, None, "auto", "auto", FRESH)
+def warm_encoder(data, name="auto"):
+    encoder = choose_encoder(data, None, name, "auto", FRESH)
     encoder.encode(data.take(slice(0, 4)), FRESH)
     return encoder
 
 
-def photos(data, scratch):
+def photos(data, scratch, name="auto"):
     folder = data / "office31" / "webcam"
     paths = sorted(folder.rglob("*.jpg"))
-    encoder = warm_encoder(Images(paths))
-    theirs = plain(folder, scratch)
-    job = f"`embed`, {len(paths)} webcam photos"
+    encoder = warm_encoder(Images(paths), name)
+    theirs = plain(folder, scratch, name)
+    job = f"`embed --encoder {name}`, {len(paths)} webcam photos"
+    ours = partial(embed, folder, scratch, "--encoder", name)
     report(
         f"{job}, `--no-cache`, {encoder.precision}",
-        embed(folder, scratch, "--no-cache"),
+        ours("--no-cache"),
         "plain loop",
         theirs,
     )
-    exact = embed(folder, scratch, "--no-cache", "--precision", "fp32")
+    exact = ours("--no-cache", "--precision", "fp32")
     report(f"{job}, `--no-cache --precision fp32`", exact, "plain loop", theirs)
-    embed(folder, scratch)
-    report(f"{job}, cached", embed(folder, scratch), "plain loop", theirs)
+    ours()
+    report(f"{job}, cached", ours(), "plain loop", theirs)
+
+
+def fast(data, scratch):
+    photos(data, scratch, "fast")
 
 
 def large(data, scratch, count=96):
@@ -65,10 +71,11 @@ def large(data, scratch, count=96):
         Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(
             folder / f"{number}.jpg", quality=90
         )
-    warm_encoder(Images([folder / "0.jpg"]))
+    warm_encoder(Images([folder / "0.jpg"]), "fast")
     size = np.mean([path.stat().st_size for path in folder.iterdir()]) / 1e6
-    job = f"`embed`, {count} JPEGs of 12 megapixels and {size:.1f} MB"
-    report(job, embed(folder, scratch, "--no-cache"), "plain loop", plain(folder, scratch))
+    job = f"`embed --encoder fast`, {count} JPEGs of 12 megapixels and {size:.1f} MB"
+    ours = embed(folder, scratch, "--no-cache", "--encoder", "fast")
+    report(job, ours, "plain loop", plain(folder, scratch, "fast"))
 
 
 def texts(data, scratch):
@@ -97,7 +104,7 @@ def texts(data, scratch):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (photos, large, texts)}
+    jobs = {job.__name__: job for job in (photos, fast, large, texts)}
     for name in sys.argv[2:] or jobs:
         with TemporaryDirectory() as scratch:
             jobs[name](Path(sys.argv[1]), Path(scratch))

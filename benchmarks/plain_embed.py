@@ -1,4 +1,4 @@
-"""The loops that a user would write: python plain_embed.py FOLDER|FILE.csv OUT.npy"""
+"""The loops that a user would write: python plain_embed.py FOLDER|FILE.csv OUT.npy [auto|fast]"""
 
 import csv
 import sys
@@ -23,17 +23,34 @@ class Photos:
         return self.transform(Image.open(self.paths[index]).convert("RGB"))
 
 
-def embed_photos(folder):
+def siglip():
+    from transformers import AutoImageProcessor, SiglipVisionModel
+
+    name = "google/siglip2-base-patch16-224"
+    return SiglipVisionModel.from_pretrained(name), AutoImageProcessor.from_pretrained(name)
+
+
+def dinov2():
     import timm
 
     name = "vit_small_patch14_dinov2.lvd142m"
-    model = timm.create_model(name, pretrained=True, img_size=224, num_classes=0).eval()
+    model = timm.create_model(name, pretrained=True, img_size=224, num_classes=0)
+    return model, timm.data.create_transform(224, interpolation="bicubic", crop_pct=1.0)
+
+
+def embed_photos(folder, encoder="auto"):
+    model, transform = dinov2() if encoder == "fast" else siglip()
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    model.to(device)
-    transform = timm.data.create_transform(224, interpolation="bicubic", crop_pct=1.0)
+    model.eval().to(device)
+
+    def vectors(batch):
+        if encoder == "fast":
+            return model(batch.to(device))
+        return model(batch["pixel_values"][0].to(device)).pooler_output
+
     loader = DataLoader(Photos(folder, transform), batch_size=32, num_workers=2)
     with torch.inference_mode():
-        return torch.cat([model(batch.to(device)) for batch in loader]).cpu().numpy()
+        return torch.cat([vectors(batch) for batch in loader]).cpu().numpy()
 
 
 def sentence_model():
@@ -52,5 +69,7 @@ if __name__ == "__main__":
     path = Path(sys.argv[1])
     np.save(
         sys.argv[2],
-        embed_photos(path) if path.is_dir() else sentence_model().encode(read_texts(path)),
+        embed_photos(path, *sys.argv[3:])
+        if path.is_dir()
+        else sentence_model().encode(read_texts(path)),
     )

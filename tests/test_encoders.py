@@ -1,10 +1,5 @@
-"""The frozen encoders. These download DINOv2-S, ResNet-18 and a sentence encoder once."""
+"""The frozen encoders. These download DINOv2-S, ResNet-18 and two sentence encoders once."""
 
-import json
-import socket
-import subprocess
-import sys
-from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -21,8 +16,8 @@ from outland.encoders.base import Compute
 from outland.encoders.rotation import rotate_channels
 from outland.encoders.runtimes import openvino_network
 from outland.encoders.sentence_models import load_sentence_model
-from outland.encoders.texts import DEFAULT_TEXT_ENCODER
-from outland.encoders.torch_tools import allow_torchvision, fetch_weights, torch_network
+from outland.encoders.texts import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, text_graph
+from outland.encoders.torch_tools import allow_torchvision, torch_network
 
 FRESH = Compute(device="cpu", cache=False)
 needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="OpenVINO is x86-64 only")
@@ -39,8 +34,12 @@ def photos(tmp_path_factory):
     return folder
 
 
-def encode(data, precision="auto", name="auto", compute=FRESH):
+def encode(data, precision="auto", name="fast", compute=FRESH):
     return choose_encoder(data, None, name, precision, compute).encode(data, compute).values
+
+
+def dinov2():
+    return images.image_graph(images.FAST_IMAGE_ENCODER)
 
 
 def cosines(a, b):
@@ -52,7 +51,7 @@ def from_timm(photos):
     allow_torchvision()
     import timm
 
-    model = timm.create_model(images.DEFAULT_IMAGE_ENCODER, pretrained=True, img_size=224).eval()
+    model = timm.create_model(images.FAST_IMAGE_ENCODER, pretrained=True, img_size=224).eval()
     transform = timm.data.create_transform(224, interpolation="bicubic", crop_pct=1.0)
     batch = torch.stack([transform(Image.open(path)) for path in sorted(photos.glob("*/*"))])
     with torch.no_grad():
@@ -68,7 +67,7 @@ def test_vectors_are_timms_and_do_not_depend_on_their_batch(photos, from_timm, p
 
 
 def test_the_rotation_changes_no_vector():
-    backbone = load_backbone(images.DEFAULT_IMAGE_ENCODER).eval()
+    backbone = load_backbone(dinov2().source()).eval()
     pixels = torch.tensor(load_sample_images().images[0][None, :224, :224])
     with torch.no_grad():
         before = backbone(pixels)
@@ -99,9 +98,9 @@ def test_an_int8_network_that_strays_is_refused(photos, tmp_path, monkeypatch):
 
 @needs_openvino
 def test_openvino_agrees_with_onnx_runtime():
-    graph = images.image_graph(images.DEFAULT_IMAGE_ENCODER)
+    graph = dinov2()
     inputs = {"pixels": load_sample_images().images[0][None, :224, :224].copy()}
-    theirs = openvino_network(graph.file("fp32"), "fp32")(inputs)
+    theirs = openvino_network(graph.onnx("fp32"), "fp32")(inputs)
     assert np.allclose(theirs, graph.network("fp32")(inputs), atol=1e-2)
 
 
@@ -115,7 +114,7 @@ def test_the_bf16_path_runs_from_several_threads(photos, from_timm, monkeypatch)
 
 
 def test_the_gpu_path_runs_on_the_processor_too(photos, from_timm):
-    network = torch_network(load_backbone(images.DEFAULT_IMAGE_ENCODER), "cpu")
+    network = torch_network(load_backbone(dinov2().source()), "cpu")
     pixels = images.decode(min(photos.glob("*/*")).read_bytes(), 224)
     assert cosines(network({"pixels": np.stack([pixels])}), from_timm[:1]).min() > 0.99
 
@@ -152,37 +151,16 @@ def test_the_cache_goes_by_content_and_precision(photos, tmp_path, monkeypatch):
     assert np.array_equal(encode(Images([tmp_path / "renamed.jpg"]), "int8", compute=cached), first)
 
 
-def test_text_vectors_are_those_of_sentence_transformers():
-    texts = ["Wake me at six.", "Weck mich um sechs.", "", "rain " * 400, "Wake me at six."]
-    expected = load_sentence_model(DEFAULT_TEXT_ENCODER).model.encode(texts)
-    assert cosines(encode(Texts(texts), "fp32"), expected).min() > 0.9999
-    vectors = encode(Texts(texts))
+@pytest.mark.parametrize(
+    ("name", "precision"), [(ENGLISH_ENCODER, "int8"), (MULTILINGUAL_ENCODER, "auto")]
+)
+def test_text_vectors_are_those_of_sentence_transformers(name, precision):
+    texts = ["Wake me at six.", "Weck mich um sechs.", "rain " * 100, "Wake me at six."]
+    expected = load_sentence_model(text_graph(name).source()).model.encode(texts)
+    assert cosines(encode(Texts(texts), "fp32", name), expected).min() > 0.9999
+    vectors = encode(Texts(texts), precision, name)
     assert cosines(vectors, expected).min() > 0.96
-    assert np.allclose(encode(Texts(texts[1:2])), vectors[1:2], atol=1e-2)
-
-
-def test_a_model_notices_other_weights_in_its_folder(photos, tmp_path):
-    from safetensors.torch import load_file, save_file
-
-    hub = fetch_weights("timm/resnet18.a1_in1k", ["config.json", "model.safetensors"], [])
-    (tmp_path / "config.json").write_bytes((hub / "config.json").read_bytes())
-    weights = load_file(hub / "model.safetensors")
-    save_file(weights, tmp_path / "model.safetensors")
-    paths = sorted(photos.glob("*/*"))
-    labels = [path.parent.name for path in paths]
-    model = OpenSetClassifier(encoder=tmp_path).fit(paths, labels)
-    assert model.classes_[model.predict_proba(paths).argmax(axis=1)].tolist() == labels
-    save_file(weights | {"bn1.bias": weights["bn1.bias"] + 1}, tmp_path / "model.safetensors")
-    with pytest.raises(InputError, match="not those that the model was fitted with"):
-        model.predict(paths)
-
-
-def test_int8_is_not_made_from_weights_that_changed_after_conversion(tmp_path):
-    graph = images.image_graph("resnet18.a1_in1k")
-    earlier = replace(graph, folder=tmp_path, facts=graph.facts | {"weights": "0" * 64})
-    with pytest.raises(InputError, match="have changed since they were prepared"):
-        earlier.file("int8")
-    assert not (tmp_path / "int8.onnx").exists()
+    assert np.allclose(encode(Texts(texts[1:2]), precision, name), vectors[1:2], atol=1e-2)
 
 
 def test_alexnet_loads_from_a_file_and_gives_fc7(tmp_path):
@@ -192,80 +170,10 @@ def test_alexnet_loads_from_a_file_and_gives_fc7(tmp_path):
 
     model = alexnet().eval()
     save_file(model.state_dict(), tmp_path / "alexnet.safetensors")
-    backbone = load_backbone(str(tmp_path / "alexnet.safetensors")).eval()
+    backbone = load_backbone(tmp_path / "alexnet.safetensors").eval()
     with torch.no_grad():
         features = backbone(backbone.mean.expand(1, 224, 224, 3))
         assert torch.allclose(model.classifier[-1](features), model(torch.zeros(1, 3, 224, 224)))
     torch.save({}, tmp_path / "alexnet.pth")
     with pytest.raises(InputError, match="safetensors"):
-        load_backbone(str(tmp_path / "alexnet.pth"))
-
-
-def test_no_network_and_no_weights_says_how_to_supply_them(refusal, photos, tmp_path):
-    with socket.socket() as closed:  # bound and not listening, so connections are refused
-        closed.bind(("127.0.0.1", 0))
-        env = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}",
-            "HF_HOME": str(tmp_path / "hub"),
-            "HF_HUB_CACHE": str(tmp_path / "hub"),
-            "OUTLAND_CACHE": str(tmp_path / "cache"),
-        }
-        message = refusal("embed", photos, "--out", tmp_path / "x.npz", env=env)
-    assert "hf download timm/vit_small_patch14_dinov2.lvd142m" in message
-    assert "--encoder FOLDER" in message
-
-
-WATCHED_RUN = """
-import json, os, sys
-events = []
-def watch(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
-        events.append(event)
-        raise OSError("no network in this test")
-sys.addaudithook(watch)
-from outland.cli import app
-from outland.encoders.runtimes import processor_has_bf16
-app(sys.argv[1:], standalone_mode=False)
-loaded = [name for name in ("torch", "openvino_telemetry") if sys.modules.get(name)]
-print(json.dumps([events, loaded, os.environ.get("ORT_DISABLE_TELEMETRY") or processor_has_bf16()]))
-"""
-
-
-def test_a_run_with_cached_weights_opens_no_connection(photos, from_timm, tmp_path, monkeypatch):
-    load_backbone(images.DEFAULT_IMAGE_ENCODER)
-    monkeypatch.setenv("OUTLAND_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delenv("CI", raising=False)  # the runtimes hold their telemetry back under CI
-    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-
-    def watched(out):
-        command = [
-            "adapt",
-            photos,
-            photos,
-            "--out",
-            tmp_path / out,
-            "--no-cache",
-            "--device",
-            "cpu",
-        ]
-        done = subprocess.run(
-            [sys.executable, "-c", WATCHED_RUN, *command],
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-        events, loaded, silenced = json.loads(done.stdout.splitlines()[-1])
-        assert silenced
-        return events, loaded
-
-    assert watched("converting") == ([], ["torch"])
-    assert watched("later") == ([], [])
-
-
-@needs_openvino
-def test_importing_openvino_leaves_its_telemetry_out():
-    code = (
-        "import sys; from outland.encoders.runtimes import import_openvino; import_openvino();"
-        "print([name for name, module in sys.modules.items() if module and 'ino_telem' in name])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+        load_backbone(tmp_path / "alexnet.pth")

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from PIL import Image
 
 from outland import InputError
 from outland.data.read import ColumnChoices
 from outland.encoders.base import Compute
-from outland.encoders.runtimes import import_onnxruntime
 from outland.fitting import Options
 from outland.runs.adapt import adapt
 from outland.runs.export import export
@@ -36,7 +36,7 @@ def fit_and_export(folder, source, target, columns=None, later=None, **options):
 
 
 def assert_agrees(folder, expected, **inputs):
-    session = import_onnxruntime().InferenceSession(folder / "model.onnx")
+    session = onnxruntime.InferenceSession(folder / "model.onnx")
     names = ["label", "closest", "unknown_score", "confidence"]
     labels, closest, scores, confidence = session.run(names, inputs)
     assert labels.tolist() == expected.labels
@@ -126,8 +126,9 @@ def fit_or_skip(*arguments, **options):
         {"encoder": "none"},
         {"encoder": "lenet", "method": "source-only", "settings": {"epochs": 2}},
         {"precision": "int8"},
+        {"encoder": "fast", "precision": "int8"},
     ],
-    ids=["pixels", "trained", "pretrained"],
+    ids=["pixels", "trained", "default", "fast"],
 )
 def test_the_image_example_of_the_docs_agrees_with_predict(photos, options, tmp_path):
     expected = fit_or_skip(tmp_path, *photos, **options)
@@ -149,36 +150,21 @@ def test_several_image_columns_share_one_input(tmp_path):
     assert_agrees(tmp_path, fit_and_export(tmp_path, table, table, encoder="none"), pixels=pixels)
 
 
-def test_the_text_example_of_the_docs_agrees_with_predict(tmp_path):
-    """With a tiny random encoder, as the default one takes half a gigabyte."""
-    from outland.encoders.torch_tools import allow_torchvision
-
-    allow_torchvision()
-    library = pytest.importorskip("sentence_transformers")
-    from transformers import BertConfig, BertModel, BertTokenizerFast
-
-    words = ["rain", "sun", "wind", "play", "song", "jazz", "book", "table", "dinner"]
-    vocabulary = {word: k for k, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", *words])}
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
-    BertModel(BertConfig(vocab_size=14, num_hidden_layers=1, **sizes)).save_pretrained(
-        tmp_path / "b"
-    )
-    BertTokenizerFast(vocab=vocabulary).save_pretrained(tmp_path / "b")
-    library.SentenceTransformer(str(tmp_path / "b"), device="cpu").save(str(tmp_path / "encoder"))
-
+def test_the_text_example_of_the_docs_agrees_with_predict(sentence_folder, tmp_path):
+    words = [f"w{k}" for k in range(9)]
     rng = np.random.default_rng(0)
-    texts = [" ".join(rng.choice(words[k // 12 * 3 :][:3], 2 + k % 5)) for k in range(36)]
+    texts = [" ".join(rng.choice(words[k // 12 * 3 :][:3], 2 + k % 19)) for k in range(36)]
     lines = ["text,label", *(f"{text},{k // 12}" for k, text in enumerate(texts))]
     (tmp_path / "source.csv").write_text("\n".join(lines[:25]))
     (tmp_path / "target.csv").write_text("\n".join(lines))
     expected = fit_and_export(
         *(tmp_path, tmp_path / "source.csv", tmp_path / "target.csv"),
         ColumnChoices(text=("text",)),
-        encoder=str(tmp_path / "encoder"),
+        encoder=str(sentence_folder),
         precision="fp32",
     )
     assert_example_agrees("label_texts.py", tmp_path, texts, expected, ["tokenizers"])
-    assert bytes(tmp_path) not in (tmp_path / "model.onnx").read_bytes()
+    assert bytes(sentence_folder.parent) not in (tmp_path / "model.onnx").read_bytes()
 
 
 def test_the_command_sets_the_threshold_and_replaces_nothing_unasked(
@@ -186,7 +172,7 @@ def test_the_command_sets_the_threshold_and_replaces_nothing_unasked(
 ):
     adapt(Request(*vector_files), run := tmp_path / "run")
     outland("export", run, "--out", out := tmp_path / "model.onnx", "--threshold", 1)
-    session = import_onnxruntime().InferenceSession(out)
+    session = onnxruntime.InferenceSession(out)
     (labels,) = session.run(["label"], {"vectors": np.load(vector_files[1])["x"]})
     assert set(labels) == {"ant", "bee", "cat"}
     assert "--overwrite" in refusal("export", run, "--out", out)

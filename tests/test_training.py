@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tiny_siglip
 import torch
 from PIL import Image
 from pytest import approx
@@ -17,7 +19,7 @@ from sklearn.datasets import load_digits
 
 from outland import InputError, OpenSetClassifier
 from outland.training.augment import Augmentation, size_ratio
-from outland.training.networks import SOURCE, TARGET, DomainNorm
+from outland.training.networks import SOURCE, TARGET, DomainNorm, lay_out_channels
 from outland.training.sampling import draw_balanced_rows, draw_rows, split_held_out
 
 
@@ -45,6 +47,7 @@ def test_lenet_learns_from_pixels_and_predicts_after_loading(digits, tmp_path):
         *((name, "lenet", {}) for name in ("sca-scm", "osbp", "sta", "kase", "dan", "source-only")),
         ("adagev", "svhn-cnn", {"partition": "both"}),
         ("dann", "resnet18.a1_in1k", {"finetune": True}),
+        ("dann", "google/siglip2-base-patch16-224", {"finetune": True}),
     ],
 )
 def test_every_kind_of_network_trains(digits, method, encoder, settings):
@@ -54,6 +57,39 @@ def test_every_kind_of_network_trains(digits, method, encoder, settings):
     model.fit(x[:24], y[:24], X_target=x[24:30])
     assert [epoch["epoch"] for epoch in model.history_] == [1, 2]
     assert model.unknown_score(x[24:30]) == approx(model.target_unknown_score_, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("method", "encoder"), [("auto", "auto"), ("sta", "none"), ("adagev", "lenet")]
+)
+def test_a_fit_leaves_the_callers_generators_alone(digits, method, encoder, tmp_path, monkeypatch):
+    def draws():
+        return random.random(), np.random.rand(), torch.rand(1).item()  # noqa: NPY002
+
+    def seed():
+        random.seed(5), np.random.seed(5), torch.manual_seed(5)  # noqa: NPY002
+
+    monkeypatch.setenv("OUTLAND_CACHE", str(tmp_path))  # so that the encoder is converted too
+    (x, y), brief = digits, {} if method == "auto" else {"epochs": 1, "epoch_steps": 2}
+    seed()
+    expected = draws()
+    seed()
+    model = OpenSetClassifier(method, encoder=encoder, background=[3], settings=brief)
+    model.fit(x[:60], y[:60], X_target=x[60:90])
+    assert draws() == expected
+
+
+def test_batch_norm_gets_no_channels_last_on_mps():
+    norm, layouts = DomainNorm(3), []
+    lay_out_channels(norm, "mps")
+    norm.register_forward_hook(lambda _, inputs, __: layouts.append(inputs[0].is_contiguous()))
+    norm(torch.rand(2, 4, 4, 3).permute(0, 3, 1, 2))
+    assert layouts == [True]
+
+
+def test_augmented_photographs_go_on_as_their_edges_do():
+    grey = torch.full((16, 12, 12, 3), 200, dtype=torch.uint8)
+    assert Augmentation(1.0, photographs=True)(grey).numpy() == approx(200, abs=0.01)
 
 
 def test_a_direct_method_cannot_train_an_encoder(digits):
@@ -160,5 +196,5 @@ def test_sharded_embedding_equals_that_of_one_process(outland, digits, tmp_path)
         "-m", "outland", "embed", tmp_path / "images", "--out", tmp_path / "two.npz", "--no-cache"
     )
     one, two = np.load(tmp_path / "one.npz"), np.load(tmp_path / "two.npz")
-    assert one["x"].shape == (5, 384)
+    assert one["x"].shape == (5, tiny_siglip.WIDTH)
     assert all(np.array_equal(one[name], two[name]) for name in one)
