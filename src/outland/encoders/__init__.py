@@ -1,6 +1,6 @@
 """Items to vectors. Each encoder is imported on request, so that vectors load no image library."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +13,7 @@ from outland.encoders.base import Compute, Encoder, VectorInput
 from outland.errors import InputError
 
 if TYPE_CHECKING:
+    from outland.encoders.images import FrozenImages
     from outland.encoders.tables import TableInput
 
 # The only encoders that a saved model may name. Their names and fields are part of the format.
@@ -111,3 +112,32 @@ def choose_encoder(
             "use it with adapt and a trained method, such as --method sca-scm."
         )
     raise InputError(f"The encoder {name} cannot read {source.kind}; leave --encoder at auto.")
+
+
+def name_vectors(encoder: Encoder, names: Sequence[str], compute: Compute) -> Array | None:
+    """A unit vector for each class name, in the space of the encoder's own vectors of pictures.
+
+    None if the encoder has no text half, or the names are only codes.
+    """
+    if (images := _pictures_alone(encoder)) is None:
+        return None
+    from outland.encoders.names import vectors_of
+
+    return vectors_of(images, names, compute)
+
+
+def suggest_names(encoder: Encoder, vectors: Array, taken: Sequence[str]) -> list[str] | None:
+    """For each row, a mean of the encoder's own vectors, the nearest everyday name that is not
+    `taken`. None unless the encoder is the default one for pictures."""
+    if (images := _pictures_alone(encoder)) is None:
+        return None
+    from outland.encoders.names import nearest_names
+
+    return nearest_names(images, vectors, taken)
+
+
+def _pictures_alone(encoder: Encoder) -> "FrozenImages | None":
+    """A table's vectors are its pictures' only if it has no other feature."""
+    table = table_encoder(encoder)
+    part = table.image_encoder if table and len(table.features) == 1 else encoder
+    return cast("FrozenImages", part) if type(part).__name__ == "FrozenImages" else None

@@ -16,7 +16,10 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from outland.arrays import Array
+from outland.encoders.torch_tools import allow_torchvision
 from outland.encoders.weights import IMAGE_HALF, TEXT_HALF
+from outland.errors import InputError
+from outland.progress import progress
 
 # A configuration states only what differs from these.
 _USUAL = {
@@ -73,9 +76,20 @@ def image_half(folder: Path) -> tuple[nn.Module, int]:
     return model, config["image_size"]
 
 
-@torch.no_grad()
 def text_vectors(folder: Path, texts: Sequence[str]) -> Array:
     """Unit vectors, each the same whichever texts come with it."""
+    allow_torchvision()
+    try:
+        with torch.no_grad():
+            return _text_vectors(folder, texts)
+    except Exception as error:  # tokenizers raises no narrower kind
+        raise InputError(
+            f"{folder} lacks a whole text half with its tokenizer.json "
+            f"({type(error).__name__}); download or copy it again."
+        ) from error
+
+
+def _text_vectors(folder: Path, texts: Sequence[str]) -> Array:
     from timm.models.vision_transformer import Block
     from tokenizers import Tokenizer
 
@@ -99,11 +113,15 @@ def text_vectors(folder: Path, texts: Sequence[str]) -> Array:
     tokenizer.enable_padding(pad_id=pad["pad_id"], length=len(positions))
     tokenizer.enable_truncation(len(positions))
     vectors = []
-    with safe_open(folder / "model.safetensors", "pt") as file:
+    with (
+        safe_open(folder / "model.safetensors", "pt") as file,
+        progress("Reading names", len(texts)) as advance,
+    ):
         table = file.get_slice(f"{TEXT_HALF}.{_TOKENS}")  # 786 MB, so it stays on the disk
         for text in texts:
             tokens = torch.stack([table[k] for k in tokenizer.encode(text).ids]) + positions
             vectors.append(model["head"](model["norm"](model["blocks"](tokens[None])[:, -1])))
+            advance(1)
     return normalize(torch.cat(vectors), dim=1).numpy()
 
 
