@@ -67,9 +67,10 @@ def loss(logits: Tensor, odds: Tensor, offsets: Tensor, candidates: Tensor, trut
 
 def _first_weights(n_signs: int) -> dict[str, Tensor]:
     shapes = {"pair": (n_signs, _WIDTH), "candidate": (_WIDTH, 1), "verdict": (2 * _WIDTH, 2)}
+    shapes["excess"] = shapes["pair"]
     shapes["offsets"] = 4 * _WIDTH + 1, 4
     for turn in range(ROUNDS):
-        for name, parts in {"own": 1, "item": 4, "class": 2, "target": 1}.items():
+        for name, parts in {"own": 1, "item": 4, "class": 2, "target": 2}.items():
             shapes[f"{name} {turn}"] = parts * _WIDTH, _WIDTH
     weights = {}
     for name, shape in shapes.items():

@@ -75,6 +75,12 @@ class Graph:
         steps = sparse.diags_array(1 / weights.sum(axis=1)) @ weights
         return cls(sparse.csr_array(steps, dtype=np.float32), smoothing)
 
+    @property
+    def others(self) -> sparse.csr_array:
+        """The steps of a walk that never stays where it is, unless it has nowhere to go."""
+        steps = self.steps - sparse.diags_array(self.steps.diagonal() * (1 - 1e-4))
+        return sparse.csr_array(sparse.diags_array(1 / steps.sum(axis=1)) @ steps, dtype=np.float32)
+
     def smooth(self, values: Array, turns: float = 12) -> Array:
         smoothed = values
         for _ in range(round(turns)):

@@ -56,8 +56,16 @@ def run(xp: Namespace, weights: Mapping[str, Values], inputs: Inputs) -> tuple[V
     def rectified(values: Values) -> Values:
         return values.clip(min=0)
 
+    def overall(values: Values) -> Values:
+        """The second part speaks for a few items that stand out, where the mean would drown them."""
+        smoothed = inputs.walk @ values
+        return xp.concatenate([values.mean(0), ((smoothed**4).mean(0) + 1e-4) ** 0.25])
+
     signs = ((inputs.signs - weights["centre"]) / weights["scale"]).clip(-4, 4)
-    pairs = rectified(layer("pair", signs))
+    # Each sign once more, against its own spread in this target.
+    excess = signs - signs[:, 0].mean(0)
+    excess = excess / xp.sqrt((excess[:, 0] ** 2).mean(0) + 0.1)
+    pairs = rectified(layer("pair", signs) + layer("excess", excess.clip(-4, 4)))
     for turn in range(ROUNDS):
         first = pairs[:, 0]
         around = [first, pairs.mean(1), inputs.walk @ first]
@@ -67,12 +75,12 @@ def run(xp: Namespace, weights: Mapping[str, Values], inputs: Inputs) -> tuple[V
             layer(f"own {turn}", pairs)
             + layer(f"item {turn}", xp.concatenate(around, 1))[:, None]
             + layer(f"class {turn}", xp.concatenate(of_class, 1))[inputs.candidates]
-            + layer(f"target {turn}", first.mean(0))
+            + layer(f"target {turn}", overall(first))
         )
     items = xp.concatenate([pairs[:, 0], pairs.mean(1)], 1)
     other, odds = layer("verdict", items).T
     chances = 0.5 + 0.5 * xp.tanh(odds / 2)[:, None]
-    summary = [items.mean(0), (chances * items).sum(0) / (chances.sum() + 1)]
+    summary = [overall(pairs[:, 0]), (chances * items).sum(0) / (chances.sum() + 1)]
     summary.append(xp.log(chances.mean(0) + 0.01))
     logits = xp.concatenate([layer("candidate", pairs)[:, :, 0], other[:, None]], 1)
     return logits, odds, layer("offsets", xp.concatenate(summary))

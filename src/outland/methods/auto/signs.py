@@ -13,7 +13,7 @@ from scipy.spatial.distance import squareform
 from scipy.special import softmax
 
 from outland.arrays import Array
-from outland.geometry import TINY, Graph, group_sums, peaks_of, typical_length, unit
+from outland.geometry import TINY, Graph, evenly, group_sums, peaks_of, typical_length, unit
 from outland.methods.auto.ridge import View, view_of
 from outland.methods.auto.space import Space
 from outland.model import transform
@@ -79,7 +79,7 @@ def measure(source: Array, labels: Array, target: Array, space: Space) -> Signs:
     recalls = np.bincount(labels, np.argmax(left_out, axis=1) == labels) / sizes
     signs["recall"], signs["mean recall"] = recalls, recalls.mean(keepdims=True)
     signs |= of_clusters | _of_cores(neighbourhoods, means, graph, cores)
-    signs |= _of_distances(source, labels, target, cores, surest)
+    signs |= _of_distances(source, labels, target, graph, cores, surest)
     signs |= _of_surroundings(known, points, graph, views["common"], surest)
     values = {
         name: np.take_along_axis(np.broadcast_to(table, blend.shape), candidates, axis=1)
@@ -101,6 +101,11 @@ def _usual(values: Array, labels: Array) -> Array:
     return usual
 
 
+def _deviation(values: Array, labels: Array) -> Array:
+    deviations: Array = np.sqrt(_usual((values - _usual(values, labels)[labels]) ** 2, labels))
+    return deviations + 0.01
+
+
 def _of_view(view: View, labels: Array, graph: Graph, cores: Array) -> dict[str, Array]:
     scores, gaps = view.target.scores, view.target.gaps
     is_own = np.eye(cores.shape[1], dtype=bool)[labels]
@@ -116,6 +121,10 @@ def _of_view(view: View, labels: Array, graph: Graph, cores: Array) -> dict[str,
         "gap": gaps - own,
         "gap beyond a hidden class's": np.arcsinh((gaps - hidden) / np.maximum(hidden - own, 0.1)),
         "gap beyond the core's": beyond,
+        "gap in deviations": np.arcsinh(beyond / _deviation(view.source.gaps[is_own], labels)),
+        "score in deviations": np.arcsinh(
+            (scores - np.sum(cores * scores, axis=0)) / _deviation(view.source.scores[is_own], labels)
+        ),
         "gap beyond the nearest": gaps - gaps.min(axis=1, keepdims=True),
         "demand": np.log(demand * demand.shape[0] / demand.shape[1] + 0.01),
         "demand beside the core's": np.log(demand / np.sum(cores * demand + TINY, axis=0) + 0.01),
@@ -171,7 +180,7 @@ def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
 
 
 def _of_distances(
-    source: Array, labels: Array, target: Array, cores: Array, surest: Array
+    source: Array, labels: Array, target: Array, graph: Graph, cores: Array, surest: Array
 ) -> dict[str, Array]:
     """Logs of squared distances between scaled vectors, which directions alone do not show."""
     sizes = np.bincount(labels)
@@ -192,8 +201,25 @@ def _of_distances(
         ratios: Array = np.log(np.sum(offsets**2, axis=-1) / (apart + floor) + 0.01)
         return ratios
 
-    shifted = distance(means + shift)
+    company = graph.smooth(graph.others @ target, turns=3)
+    residuals = (source - means[labels])[evenly(len(source), 300)]
+
+    def departure(points: Array) -> Array:
+        """How far an item lies out in the direction that its neighbours do, in deviations of the
+        source's classes along that direction. Noise in all the other directions drops out."""
+        along = np.sum(target * company, axis=1)[:, None] - (target + company) @ points.T
+        along += np.sum(points**2, axis=1)
+        variance = squared_distances(np, company @ residuals.T, points @ residuals.T)
+        least = 1e-2 * spread.mean() / target.shape[1] * squared_distances(np, company, points)
+        ratios: Array = np.arcsinh(along / np.sqrt(variance / len(residuals) + least + floor**2))
+        return ratios
+
+    shifted, away = distance(means + shift), departure(means + shift)
     return {
+        "departure": departure(means),
+        "shifted departure": away,
+        "departure beyond the surest": away - surest @ away.min(axis=1),
+        "departure from the core": departure(places),
         "distance": distance(means),
         "shifted distance": shifted,
         "distance beyond the surest": shifted - surest @ shifted.min(axis=1),
@@ -211,8 +237,7 @@ def _of_surroundings(
     variances, axes = np.linalg.eigh(known.T @ known / len(known))
     # How much of it lies along directions that the source hardly uses.
     oddness = np.log((points @ axes) ** 2 @ (1 / (variances + variances.mean())) + 1e-6)
-    others = graph.steps - sparse.diags_array(graph.steps.diagonal())
-    loneliness = np.log(np.maximum(1 - np.sum(points * unit(others @ points), axis=1), 0) + 1e-3)
+    loneliness = np.log(np.maximum(1 - np.sum(points * unit(graph.others @ points), axis=1), 0) + 1e-3)
     novelty = view.target.gaps.min(axis=1) - loneliness
     signs = {"oddness": oddness, "loneliness": loneliness, "novelty": novelty}
     return {name: (sign - surest @ sign)[:, None] for name, sign in signs.items()}
