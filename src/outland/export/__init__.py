@@ -5,6 +5,7 @@ import json
 import ndonnx as ndx
 import numpy as np
 import onnx
+from spox._future import ValuePropBackend, value_prop_backend
 
 from outland.data.labels import UNKNOWN, label_text
 from outland.errors import InputError
@@ -20,6 +21,12 @@ def to_onnx(predictor: Predictor, precision: str = "auto") -> onnx.ModelProto:
     """`precision` is that of a pretrained encoder: int8, fp32, or the nearer to the model's own."""
     if precision not in ("auto", "fp32", "int8"):
         raise InputError(f"An export cannot have the precision {precision!r}; choose fp32 or int8.")
+    # ndonnx would start a session of ONNX Runtime for each of thousands of constants.
+    with value_prop_backend(ValuePropBackend.REFERENCE):
+        return _build(predictor, precision)
+
+
+def _build(predictor: Predictor, precision: str) -> onnx.ModelProto:
     inputs = inputs_of(predictor.encoder, precision)
     arguments = {
         each.name: ndx.argument(shape=(_ITEMS, *each.shape), dtype=each.dtype) for each in inputs
