@@ -20,12 +20,7 @@ ABLATIONS = [
     {},
     {"whiten": False},
     {"align": False},
-    {"contrast": False},
     {"smoothing": 0},
-    {"clusterings": 1},
-    {"find_absent": False},
-    {"use_share": False},
-    {"second_look": False},
 ]
 
 

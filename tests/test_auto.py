@@ -6,7 +6,6 @@ import pytest
 from pytest import approx
 
 from outland import OpenSetClassifier
-from outland.methods.auto.evidence import caution, estimate_share, second_look
 from outland.metrics import open_set_scores
 from outland.model.anchors import NearestAnchors, Sphere
 
@@ -50,35 +49,19 @@ def test_one_set_of_defaults_labels_any_target_and_finds_its_share(classes, shar
     model = adapt(x)
     assert accuracy(model.target_labels_, y) > 0.97
     assert model.unknown_share_ == approx(share, abs=0.03)
+    low, high = model.unknown_share_interval_
+    assert low <= share <= high < low + 0.35
+    assert not model.failures_
 
 
-def test_absent_classes_would_otherwise_claim_new_clusters():
+def test_absent_classes_claim_no_new_clusters():
     x, y = draw_target([0, 1, 2, 10, 11, 12, 13])
-    with_step, without = (
-        accuracy(adapt(x, range(9), settings={"find_absent": on}).target_labels_, y, range(9))
-        for on in (True, False)
-    )
-    assert with_step > 0.97
-    assert without < 0.9
+    assert accuracy(adapt(x, range(9)).target_labels_, y, range(9)) > 0.97
 
 
 def test_five_labelled_items_a_class_and_unequal_class_sizes():
     x, y = draw_target(range(8), each=[150, 60, 30, 15, 10, 80, 20, 10])
     assert open_set_scores(y, adapt(x, each=5).target_labels_, range(5), -1).hos > 93
-
-
-def test_the_second_look_follows_an_items_company():
-    """Five accepted items point one way and five rejected ones another, each with one stray."""
-    points = np.eye(2, dtype=np.float32)[[0, 0, 0, 0, 1, 1, 1, 1, 1, 0]]
-    odds = np.repeat([-30.0, 30.0], 5)
-    further = second_look(points, np.zeros(10, dtype=int), odds)
-    # Leans: the four fellows 1/3 − 1, the accepted stray 1 − 0, the four rejected 1 − 1/3, and
-    # the rejected stray 0 − 1. The usual lean of accepted items is (4 × −2/3 + 1)/5 = −1/3.
-    leans = np.array([-2 / 3] * 4 + [1] + [2 / 3] * 4 + [-1])
-    assert further == approx(12 * (leans + 1 / 3 - 0.62 * 0.7), abs=1e-4)
-    # With every cosine a quarter as large, so is the verdict; the usual closeness was 0.8.
-    noisy = second_look(points / 2, np.zeros(10, dtype=int), odds)
-    assert noisy == approx(12 * (leans + 1 / 3 - 0.62 * 0.8) / 4, abs=1e-4)
 
 
 def test_lone_new_items_in_a_small_target_are_rejected():
@@ -194,18 +177,6 @@ def test_background_rejects_a_lookalike():
     x, y = draw(range(6), centres=centres, shift=SHIFT, seed=1)
     model = OpenSetClassifier(background=[5]).fit(*draw(range(6), centres=centres), X_target=x)
     assert accuracy(model.target_labels_, y) > 0.93
-
-
-def test_the_share_is_recovered_from_overlapping_evidence():
-    # For unit normals at ±1 the log odds are 2x. Counting those above 0 would give 0.23.
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=20_000) + np.where(rng.random(20_000) < 0.1, 1, -1)
-    assert estimate_share(2 * x) == approx(0.1, abs=0.04)
-
-
-def test_caution_is_bounded():
-    assert 0 < caution(0.5) == caution(0.99) < 0.5
-    assert -3 < caution(0) < caution(0.1) < 0
 
 
 def test_sphere_keeps_directions_and_tells_near_from_far():

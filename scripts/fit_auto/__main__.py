@@ -23,8 +23,8 @@ _FOLDS = (
     ("banking77", "clinc150", "pacs", "nsl_kdd"),
     ("hint3", "dsads", "pbmc"),
 )
-_TASKS = {MADE_UP: 700, "banking77": 125, "clinc150": 125}
-_USUAL_TASKS = 250
+_TASKS = {MADE_UP: 1500, "banking77": 150, "clinc150": 150}
+_USUAL_TASKS = 300
 _COLUMNS = "HOS", "false alarms", "share error", "covered", "width", "sure", "wrong of the sure"
 
 
@@ -54,7 +54,9 @@ def main(data: Path, work: Path) -> None:
     torch.set_num_threads(1)
     work.mkdir(parents=True, exist_ok=True)
     names = [MADE_UP, *(name for fold in _FOLDS for name in fold)]
-    cases = [c for name in names for c in cases_of(name, _TASKS.get(name, _USUAL_TASKS), data, work)]
+    cases = [
+        c for name in names for c in cases_of(name, _TASKS.get(name, _USUAL_TASKS), data, work)
+    ]
     arrays, means = {}, []
     print("| Family left out |", " | ".join(_COLUMNS), "|")
     for number, fold in enumerate(_FOLDS):

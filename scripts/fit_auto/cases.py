@@ -34,15 +34,16 @@ class Case:
 
 
 def cases_of(name: str, count: int, data: Path, work: Path) -> Iterator[Case]:
-    """Two in five real tasks are drawn as the field suite draws them."""
+    """Three in ten real tasks are drawn as the field suite draws them."""
     family = None
     for number in range(_FIRST_DRAW, _FIRST_DRAW + count):
-        is_field_task = name != MADE_UP and number // len(SHARES) % 5 in (0, 2)
+        is_field_task = name != MADE_UP and number < _FIRST_DRAW + 0.3 * count
         file = work / f"{name}-{number}.npz"
         if not file.exists():
             rng, share = task_generator(name, number), SHARES[number % len(SHARES)]
             if share and not is_field_task:
-                share = rng.choice([rng.beta(0.8, 2), 0.5, 0.9, 1], p=[0.72, 0.14, 0.08, 0.06])
+                chances = (0.55, 0.15, 0.12, 0.18) if name == MADE_UP else (0.72, 0.14, 0.08, 0.06)
+                share = rng.choice([rng.beta(0.8, 2), 0.5, 0.9, 1], p=chances)
             if name == MADE_UP:
                 example = (grades if number % 7 == 0 else clouds)(rng, share)
             else:

@@ -15,11 +15,14 @@ def _between(rng: np.random.Generator, low: float, high: float) -> float:
 
 def clouds(rng: np.random.Generator, share: float) -> Example:
     """Classes of one or more clouds each, from overlapping to far apart."""
-    width, n_known = int(_between(rng, 1.5, 130)), int(_between(rng, 2, 13))
+    width, n_known = int(_between(rng, 1.5, 500)), int(_between(rng, 2, 13))
     n_new = int(_between(rng, 1, 7))
     is_plain = rng.random() < 0.6
     apart = _between(rng, 4, 25) / np.sqrt(2 * width) * max(1, width / 10) ** 0.25
     centres = _spaced(rng, n_known + n_new, width) * apart
+    if not is_plain:  # some classes are kin, and far nearer to each other than to the rest
+        kin = rng.integers(len(centres) // 2 + 1, size=len(centres))
+        centres += rng.uniform(0, 2) * apart * rng.normal(size=centres.shape)[kin]
     n_modes = 1 if is_plain else rng.integers(1, 4)
     modes = rng.normal(size=(len(centres), n_modes, width)) * apart * rng.uniform(0, 0.5)
     spreads = np.exp(rng.normal(size=(len(centres), width)) * (0 if is_plain else 0.4))
@@ -32,12 +35,14 @@ def clouds(rng: np.random.Generator, share: float) -> Example:
 
     labels = np.repeat(np.arange(n_known), int(_between(rng, 5, 100)))
     sizes = _between(rng, 8, 120) * np.exp(rng.normal(size=n_known) * rng.choice([0, 0, 0.6, 1.2]))
-    sizes = np.clip(sizes, 2, 300).astype(int)[: max(1, round(n_known * rng.choice([1, 1, 1, 0.5])))]
+    sizes = np.clip(sizes, 2, 300).astype(int)[
+        : max(1, round(n_known * rng.choice([1, 1, 0.7, 0.4])))
+    ]
     familiar = np.repeat(np.arange(len(sizes)), sizes)
     n_items = min(round(len(familiar) * share / max(1 - share, 0.1)), 700)
     classes = np.concatenate([familiar, n_known + rng.integers(n_new, size=n_items)])
     # With few features, a shift as wide as the classes' gaps could not be told from novelty.
-    size = rng.choice([0, 0.1, 0.2, 0.4, 0.7, 1.2]) * min(1, width / 24) ** 0.5
+    size = rng.choice([0, 0.1, 0.2, 0.2, 0.4, 0.7, 1.2]) * min(1, width / 24) ** 0.5
     shifts = rng.normal(size=width) + (0 if is_plain else 0.4) * rng.normal(size=centres.shape)
     target = items(classes) + np.broadcast_to(apart * size * shifts, centres.shape)[classes]
     truth = np.where(classes < n_known, classes, NEW)
@@ -54,7 +59,9 @@ def grades(rng: np.random.Generator, share: float) -> Example:
     noise = rng.choice([0, 0, 0.05, 0.2])
     labels = np.repeat(np.arange(n_known), int(_between(rng, 5, 100)))
     classes = rng.integers(n_known, size=200)
-    classes[: round(200 * share)] = n_known + rng.integers(rng.integers(1, 4), size=round(200 * share))
+    classes[: round(200 * share)] = n_known + rng.integers(
+        rng.integers(1, 4), size=round(200 * share)
+    )
     source, target = (
         codes[each] + rng.poisson(noise / width, (len(each), codes.shape[1]))
         for each in (labels, classes)

@@ -1,5 +1,6 @@
 """Tasks from real data: the field suite's families and digits, in more shapes than the suite's."""
 
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from outland.data.matching import matched
 from outland.encoders import choose_encoder
 from outland.encoders.base import Compute
 from outland.geometry import principal_axes
+from outland.model import transform
+from outland.scaling import fit_scaling
 
 NEW = -1
 
@@ -67,8 +70,8 @@ class Family:
         )
         source, target = pair.source[draw.source_rows], pair.target[draw.target_rows]
         example = Example(source, labels, target, truth, pair.blocks)
-        for change, chance in (_with_fewer_features, 0.35), (_with_moved_classes, 0.3):
-            example = change(example, rng) if varied and rng.random() < chance else example
+        for change, chance in _CHANGES if varied else ():
+            example = change(example, rng) if rng.random() < chance else example
         return example
 
 
@@ -105,7 +108,7 @@ def _with_other_classes(pair: Example, rng: np.random.Generator) -> Example:
 
 
 def _with_moved_classes(example: Example, rng: np.random.Generator) -> Example:
-    """The target drifts along directions in which the data varies: as a whole, and class by class."""
+    """The target drifts where the data varies: as a whole, and class by class."""
     target = np.nan_to_num(example.target, nan=0.0).astype(np.float32)
     centred, n_classes = target - target.mean(axis=0), example.labels.max() + 2
 
@@ -127,3 +130,22 @@ def _with_fewer_features(example: Example, rng: np.random.Generator) -> Example:
         both = both @ principal_axes(both, width, both[0] * 0)[1]
     source, target = np.split(both, [len(example.source)])
     return replace(example, source=source, target=target, blocks=[Block("numbers", both.shape[1])])
+
+
+def _through_other_features(example: Example, rng: np.random.Generator) -> Example:
+    """As if measured in another way: by random rectified units, or as noisy counts of those."""
+    source, target = (np.asarray(part, np.float32) for part in (example.source, example.target))
+    with warnings.catch_warnings(action="ignore"):
+        scaling = fit_scaling(source, example.labels, target, example.blocks)
+    both = transform(scaling, np.vstack([source, target]))
+    width = int(np.exp(rng.uniform(np.log(40), np.log(700))))
+    both = both @ rng.normal(size=(both.shape[1], width))
+    both = np.clip(both / (both.std() or 1) - rng.uniform(-1, 1), 0, 6)
+    if rng.random() < 0.75:
+        # So much noise that it makes up most of any distance, as in gene counts or bags of words.
+        both = np.log1p(rng.poisson(both * np.exp(rng.uniform(0, 3)) * 30 / width))
+    source, target = np.split(both, [len(source)])
+    return replace(example, source=source, target=target, blocks=[Block("numbers", width)])
+
+
+_CHANGES = (_with_fewer_features, 0.3), (_with_moved_classes, 0.2), (_through_other_features, 0.35)

@@ -42,7 +42,9 @@ def fit_network(cases: Sequence[Case], seed: int) -> dict[str, Array]:
     return {name: value.detach().numpy() for name, value in (weights | fixed).items()}
 
 
-def loss(logits: Tensor, odds: Tensor, offsets: Tensor, candidates: Tensor, truth: Tensor) -> Tensor:
+def loss(
+    logits: Tensor, odds: Tensor, offsets: Tensor, candidates: Tensor, truth: Tensor
+) -> Tensor:
     """The odds and logits are to be true chances. The first offset places the cut where HOS is
     highest, and the other three give quantiles of the share."""
     is_new = truth == NEW
@@ -103,4 +105,6 @@ class _Product(torch.autograd.Function):
 
 def _as_tensors(inputs: Inputs) -> Inputs:
     parts = vars(inputs).values()
-    return Inputs(*(_Means(part) if sparse.issparse(part) else torch.tensor(part) for part in parts))
+    return Inputs(
+        *(_Means(part) if sparse.issparse(part) else torch.tensor(part) for part in parts)
+    )

@@ -42,7 +42,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     method : a name from `outland methods`, "module:Class", or a subclass of `Method`.
-    encoder : "auto", a timm or sentence-transformers name, a folder of weights, "lenet",
+    encoder : "auto", "fast", a timm or sentence-transformers name, a folder of weights, "lenet",
         "svhn-cnn" or "none".
     reject : the rejection rule, for methods without an unknown output of their own.
     background : source classes that only serve as examples of "something else".

@@ -59,7 +59,8 @@ class Predictions:
     def confidence(self) -> Array:
         """The estimated chance that the label is right."""
         new = chance_of_new(self.unknown_score, self.lean)
-        return np.where(self.rejected, new, (1 - new) * self.probabilities.max(axis=1))
+        chance: Array = np.where(self.rejected, new, (1 - new) * self.probabilities.max(axis=1))
+        return chance
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def _of_families(name: str, given: Any) -> dict[str, Any]:
         tasks = [task for family in families.values() for task in family.tasks]
     except (TypeError, KeyError, AttributeError) as error:
         raise InputError(
-            f'Each of the [families] in {name} needs domains, and may have a label and pairs = '
+            f"Each of the [families] in {name} needs domains, and may have a label and pairs = "
             '"all", "in turn" or "from the first".'
         ) from error
     domains = {path: path for family in families.values() for path in family.domains}

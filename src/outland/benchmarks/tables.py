@@ -72,7 +72,9 @@ def _by_family(rows: list[Row]) -> Table:
         for family, part in (families | {"mean": own}).items():
             sure, wrong = (sum(float(row[k]) for row in part) for k in ("sure", "sure_and_wrong"))
             cells = [_cell(part, column) for column in _FIELD.values()]
-            table.append([name.strip(), family, *cells, f"{100 * wrong / sure:.1f}" if sure else ""])
+            table.append(
+                [name.strip(), family, *cells, f"{100 * wrong / sure:.1f}" if sure else ""]
+            )
     return table
 
 

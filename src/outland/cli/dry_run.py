@@ -14,7 +14,8 @@ from outland.processes import cores
 _Span = tuple[float, float]
 _START: _Span = 1, 5
 _PER_ITEM: _Span = 5e-5, 5e-4
-_PER_IMAGE: _Span = 0.03, 0.4
+_PER_IMAGE: _Span = 0.08, 1.2
+_PER_IMAGE_IF_FAST: _Span = 0.02, 0.4
 _PER_DECODED_IMAGE: _Span = 1e-4, 5e-3
 _PER_TEXT: _Span = 0.003, 0.04
 _PER_VECTOR_STEP: _Span = 0.002, 0.02
@@ -68,10 +69,11 @@ def _estimate(source: Items, target: Items, plan: Plan) -> _Span:
     if (table := as_table(source.data)) is not None:
         images, texts = len(table.roles.images), len(table.roles.texts)
     pretrained = not plan.from_pixels and plan.options.encoder != "none"
+    per_image = _PER_IMAGE_IF_FAST if plan.options.encoder == "fast" else _PER_IMAGE
     work = [
         (1 + 2 * bool(images or texts), _START),
         (n_items, _PER_ITEM),
-        (n_items * images / cores(), _PER_IMAGE if pretrained else _PER_DECODED_IMAGE),
+        (n_items * images / cores(), per_image if pretrained else _PER_DECODED_IMAGE),
         (n_items * texts / cores(), _PER_TEXT),
     ]
     if hasattr(plan.settings, "epochs"):

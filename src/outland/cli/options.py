@@ -13,7 +13,8 @@ Encoder = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="A timm or sentence-transformers name, a folder of weights, lenet, svhn-cnn or none.",
+        help="fast, a timm or sentence-transformers name, a folder of weights, lenet, svhn-cnn "
+        "or none.",
     ),
 ]
 MovedEncoder = Annotated[

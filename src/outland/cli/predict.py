@@ -22,9 +22,9 @@ def predict(
 ) -> None:
     """Label later items, each alone, without the source."""
     from outland.data.labels import UNKNOWN
+    from outland.drift import warn_of_drift
     from outland.encoders.base import Compute
     from outland.runs import predict as job
-    from outland.drift import warn_of_drift
 
     columns, compute = options.column_choices(id=id), Compute(device, not no_cache)
     result = job.predict(

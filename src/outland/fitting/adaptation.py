@@ -9,12 +9,12 @@ import numpy as np
 from outland.arrays import Array, sample_rows
 from outland.data.items import Data
 from outland.data.labels import label_text
-from outland.geometry import group_sums
 from outland.encoders import choose_encoder, suggest_names
 from outland.encoders.base import Encoded, Encoder
 from outland.errors import InputError, TrainingError, warn
 from outland.fitting.plan import Plan
 from outland.fitting.task import make_task, with_names
+from outland.geometry import group_sums
 from outland.methods.base import NOT_CORRECTED, DirectMethod, Fit, Task
 from outland.methods.groups import find_groups
 from outland.predictor import Predictions, Predictor
@@ -48,8 +48,10 @@ class Adaptation:
         groups = self.groups[self.target.rows]
         if not groups.any() or not isinstance(self.target.values, np.ndarray):
             return []
-        rows = np.flatnonzero(groups)[sample_rows(np.count_nonzero(groups), 20_000)]
-        sums = group_sums(self.target.values[rows].astype(np.float32), groups[rows] - 1, groups.max())
+        rows = np.flatnonzero(groups)[sample_rows(int(np.count_nonzero(groups)), 20_000)]
+        sums = group_sums(
+            self.target.values[rows].astype(np.float32), groups[rows] - 1, groups.max()
+        )
         taken = [label_text(name) for name in self.predictor.classes.tolist()]
         return suggest_names(self.predictor.encoder, sums, taken) or []
 

@@ -1,30 +1,26 @@
-"""`auto`: match the target's clusters to the source's classes. See docs/auto.md."""
+"""`auto`: measure how each target item stands to the classes, and weigh that. See docs/auto.md."""
 
-import numpy as np
-from scipy.special import expit, softmax
+from dataclasses import replace
 
 from outland.arrays import Array
-from outland.methods.auto import evidence, later
+from outland.methods.auto import failures, later
 from outland.methods.auto.corrections import spread_corrections
-from outland.methods.auto.matching import match
+from outland.methods.auto.judgement import Judgement, judge
+from outland.methods.auto.names import name_evidence
 from outland.methods.auto.sample import Sample
 from outland.methods.auto.settings import AutoSettings
-from outland.methods.auto.space import Space, fit_space
+from outland.methods.auto.signs import measure
+from outland.methods.auto.space import fit_space
 from outland.methods.auto.verdicts import Verdicts
 from outland.methods.base import DirectMethod, Fit, Task
 from outland.model import transform
-from outland.model.step import Step
-
-_FEWEST_TARGET_ITEMS = 20  # fewer show neither clusters nor a shift, and are judged one by one
-# These two calibrate the scores. Neither changes a label of the fit.
-_CLASS_SHARPNESS = 15.0
-_UNKNOWN_SHARPNESS = 0.8
 
 
 class Auto(DirectMethod):
     paper = "Outland's own; see docs/auto.md"
     Settings = AutoSettings
     spreads_corrections = True
+    reads_names = True
     settings: AutoSettings
 
     def fit(self, task: Task) -> Fit:
@@ -33,46 +29,48 @@ class Auto(DirectMethod):
         # Remote items would drag the target's mean away from everything else.
         near = guard(sample.target)[:, 0] == 0
         guard = later.admit(guard, sample.corrected[sample.answers < task.n_classes])
-        adapts = near.sum() >= _FEWEST_TARGET_ITEMS
-        target = sample.target[near] if adapts else sample.source
-        space = fit_space(sample.source, sample.labels, target, self.settings)
-
-        def given(steps: list[Step], vectors: Array, labels: Array) -> Verdicts:
-            return Verdicts.given(transform(steps, vectors), labels, task.n_classes)
-
-        source = given(space.from_source, sample.source, sample.classes[sample.labels])
-        source += given(
-            space.from_source, sample.background, np.full(len(sample.background), task.n_classes)
+        rows, target = sample.rows[near], sample.target[near]
+        space = fit_space(
+            sample.source, sample.labels, target if near.any() else sample.source, self.settings
         )
-        corrected = given(space.from_target, sample.corrected, sample.answers)
-        if not adapts:
-            return Fit(later.LaterRule.fit(space, guard, source, None, corrected).model())
 
-        verdicts, share = self._judge(target, sample, source, space)
+        def given(vectors: Array, labels: Array) -> Verdicts:
+            return Verdicts.given(transform(space.from_target, vectors), labels, task.n_classes)
+
+        corrected = given(sample.corrected, sample.answers)
+        if not near.any():
+            source = given(sample.source, sample.classes[sample.labels])
+            rule = later.LaterRule.fit(space, guard, source, None, corrected)
+            return Fit(rule.model(), failures=[failures.NO_MATCH] if len(near) else [])
+
+        signs = measure(sample.source, sample.labels, target, space)
+        judgement = self._with_names(judge(signs), task, sample, rows)
+        shift = judgement.shift(sample.source, sample.labels, target)
+        source = given(sample.source + shift, sample.classes[sample.labels])
+        points = transform(space.from_target, target)
+        verdicts = Verdicts(points, judgement.scores(sample.classes, task.n_classes))
         if len(sample.answers):
-            before = verdicts.rejected.mean()
             verdicts = spread_corrections(verdicts, corrected, source)
-            share = float(np.clip(share + verdicts.rejected.mean() - before, 0, 1))
+        found, verdicts = failures.check(verdicts, sample, signs.recalls, task.class_names)
+
         rule = later.LaterRule.fit(space, guard, source, verdicts, corrected)
         scores = rule.scores(task.target)
-        scores[sample.rows[near]] = verdicts.scores
-        share = float(np.where(near, share, scores[sample.rows, -1] > 0.5).mean())
-        return Fit(rule.model(), scores[:, :-1], scores[:, -1], share)
+        scores[rows] = verdicts.scores
+        scores = scores[sample.originals]
+        low, share, high = judgement.shares(scores[:, -1])
+        return Fit(
+            *(rule.model(), scores[:, :-1], scores[:, -1], share),
+            unknown_share_interval=(low, high),
+            lean=judgement.lean,
+            failures=found,
+        )
 
-    def _judge(
-        self, target: Array, sample: Sample, source: Verdicts, space: Space
-    ) -> tuple[Verdicts, float]:
-        """What each target item is, and the share of unknown ones."""
-        points = transform(space.from_target, target)
-        known, background = source.points[~source.rejected], source.points[source.rejected]
-        matches = match(known, sample.labels, points, space.graph, self.settings)
-        odds = evidence.unknown_odds(matches, sample.source, sample.labels, target)
-        if len(background):
-            odds += evidence.background_odds(background, known, points, space.graph)
-        caution = evidence.caution(evidence.estimate_share(odds)) if self.settings.use_share else 0
-        if self.settings.second_look:
-            odds += evidence.second_look(points, matches.fit.argmax(axis=1), odds + caution)
-        scores = np.zeros((len(points), source.scores.shape[1]))
-        scores[:, sample.classes[matches.present]] = softmax(_CLASS_SHARPNESS * matches.fit, axis=1)
-        scores[:, -1] = expit(_UNKNOWN_SHARPNESS * (odds + caution))
-        return Verdicts(points, scores), evidence.estimate_share(odds)
+    def _with_names(self, first: Judgement, task: Task, sample: Sample, rows: Array) -> Judgement:
+        if task.source_names is None or task.target_names is None or not self.settings.names:
+            return first
+        if len(task.background):  # which has no name
+            return first
+        source = task.source_names[sample.source_rows][:, sample.classes]
+        target = task.target_names[rows][:, sample.classes]
+        chances, further = name_evidence(source, sample.labels, target, first)
+        return replace(first, chances=chances, odds=first.odds + further)

@@ -57,7 +57,7 @@ def run(xp: Namespace, weights: Mapping[str, Values], inputs: Inputs) -> tuple[V
         return values.clip(min=0)
 
     def overall(values: Values) -> Values:
-        """The second part speaks for a few items that stand out, where the mean would drown them."""
+        """The second part speaks for a few items that stand out, which a mean would drown."""
         smoothed = inputs.walk @ values
         return xp.concatenate([values.mean(0), ((smoothed**4).mean(0) + 1e-4) ** 0.25])
 

@@ -123,7 +123,8 @@ def _of_view(view: View, labels: Array, graph: Graph, cores: Array) -> dict[str,
         "gap beyond the core's": beyond,
         "gap in deviations": np.arcsinh(beyond / _deviation(view.source.gaps[is_own], labels)),
         "score in deviations": np.arcsinh(
-            (scores - np.sum(cores * scores, axis=0)) / _deviation(view.source.scores[is_own], labels)
+            (scores - np.sum(cores * scores, axis=0))
+            / _deviation(view.source.scores[is_own], labels)
         ),
         "gap beyond the nearest": gaps - gaps.min(axis=1, keepdims=True),
         "demand": np.log(demand * demand.shape[0] / demand.shape[1] + 0.01),
@@ -146,7 +147,9 @@ def _of_cores(points: Array, means: Array, graph: Graph, cores: Array) -> dict[s
         "gap to the core": gaps - np.sum(cores * gaps, axis=0),
     }
     for name, damping in ("reach", 0.8), ("far reach", 0.97):
-        reach = Graph(graph.steps, damping).smooth(cores / cores.max(axis=0), turns=4 / (1 - damping))
+        reach = Graph(graph.steps, damping).smooth(
+            cores / cores.max(axis=0), turns=4 / (1 - damping)
+        )
         signs[name] = np.log(reach / np.sum(cores * reach, axis=0) + 1e-3)
     return signs
 
@@ -237,7 +240,9 @@ def _of_surroundings(
     variances, axes = np.linalg.eigh(known.T @ known / len(known))
     # How much of it lies along directions that the source hardly uses.
     oddness = np.log((points @ axes) ** 2 @ (1 / (variances + variances.mean())) + 1e-6)
-    loneliness = np.log(np.maximum(1 - np.sum(points * unit(graph.others @ points), axis=1), 0) + 1e-3)
+    loneliness = np.log(
+        np.maximum(1 - np.sum(points * unit(graph.others @ points), axis=1), 0) + 1e-3
+    )
     novelty = view.target.gaps.min(axis=1) - loneliness
     signs = {"oddness": oddness, "loneliness": loneliness, "novelty": novelty}
     return {name: (sign - surest @ sign)[:, None] for name, sign in signs.items()}

@@ -17,7 +17,7 @@ from outland.geometry import (
 )
 from outland.methods.auto.settings import AutoSettings
 from outland.model.anchors import Sphere
-from outland.model.layers import Affine, Normalise
+from outland.model.layers import Affine
 from outland.model.step import Step
 
 
@@ -47,9 +47,7 @@ def fit_space(source: Array, labels: Array, target: Array, settings: AutoSetting
         radius = typical_length(vectors + offset)
         return [Affine(weight / radius, (offset - origin @ weight) / radius), Sphere()]
 
-    from_source, from_target = to_sphere(source, shift - centre), to_sphere(target, -centre)
-    contrast = _contrast(on_sphere(source + shift - centre)) if settings.contrast else []
-    return Space(from_source + contrast, from_target + contrast, graph)
+    return Space(to_sphere(source, shift - centre), to_sphere(target, -centre), graph)
 
 
 def _centre(means: Array, target: Array) -> Array:
@@ -114,10 +112,3 @@ def _matched_shift(means: Array, target: Array) -> Array:
     shifts = weights.T @ target / np.maximum(sizes, TINY)[:, None] - means
     shift: Array = np.average(shifts, axis=0, weights=(sizes > 0) * peaks)
     return shift
-
-
-def _contrast(source: Array) -> list[Step]:
-    """Shrinks what the classes have in common, so that similar ones move apart."""
-    variances, axes = np.linalg.eigh(_second_moments(source))
-    weight = axes / np.sqrt(variances + 0.5 * np.sum(variances**2))
-    return [Affine(weight, np.zeros(len(weight))), Normalise()]

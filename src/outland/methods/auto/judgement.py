@@ -1,0 +1,76 @@
+"""What the fitted networks make of the signs: chances, a cut, and the unknown share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from scipy.special import expit, softmax
+
+from outland.arrays import Array
+from outland.geometry import group_sums
+from outland.methods.auto.network import Inputs, run
+from outland.methods.auto.signs import Signs
+from outland.model.scores import chance_of_new
+
+WEIGHTS = Path(__file__).with_name("weights.safetensors")
+
+Networks = Sequence[Mapping[str, Array]]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    chances: Array  # (N, K) of each class, given that the item is known
+    odds: Array  # (N,) log odds that it is new
+    lean: float  # added to the odds, it puts the best cut at 0
+    quantiles: Array  # added to the odds, they give the share's lower bound, median and upper bound
+
+    def scores(self, classes: Array, n_classes: int) -> Array:
+        """(N, n_classes + 1), as `Verdicts` holds them. `classes` may end with the background."""
+        table = np.zeros((len(self.odds), n_classes + 1))
+        table[:, classes] = self.chances
+        known, background = table[:, :-1] + 1e-9, table[:, -1]
+        new = 1 - expit(-self.odds) * (1 - background)
+        unknown = chance_of_new(new, -self.lean)
+        return np.column_stack([known / known.sum(axis=1, keepdims=True), unknown])
+
+    def shares(self, unknown_scores: Array) -> tuple[float, float, float]:
+        """Of unknown items: a lower bound, the estimate and an upper bound."""
+        low, share, high = (
+            float(chance_of_new(unknown_scores, self.lean - offset).mean(dtype=np.float64))
+            for offset in np.sort(self.quantiles)
+        )
+        # A sum of chances never reaches 0 or 1, so the bounds are rounded outwards.
+        return float(np.floor(100 * low) / 100), share, float(np.ceil(100 * high) / 100)
+
+    def shift(self, source: Array, labels: Array, target: Array) -> Array:
+        """How far the known items lie from their classes in the source. A few prove little."""
+        sizes, known = np.bincount(labels), expit(-self.odds) ** 2
+        means = group_sums(source, labels, len(sizes)) / sizes[:, None]
+        shift: Array = (known @ target - known @ self.chances @ means) / (known.sum() + 1)
+        return shift.astype(np.float32)
+
+
+@cache
+def fitted_networks() -> Networks:
+    networks: dict[str, dict[str, Array]] = {}
+    for key, value in safetensors.numpy.load_file(WEIGHTS).items():
+        number, name = key.split("/")
+        networks.setdefault(number, {})[name] = value
+    return [networks[number] for number in sorted(networks)]
+
+
+def judge(signs: Signs) -> Judgement:
+    return judge_inputs(Inputs.of(signs), fitted_networks())
+
+
+def judge_inputs(inputs: Inputs, networks: Networks) -> Judgement:
+    outputs = zip(*(run(np, weights, inputs) for weights in networks), strict=True)
+    logits, odds, offsets = (np.array(each, np.float64).mean(axis=0) for each in outputs)
+    shares, n_classes = softmax(logits, axis=1), inputs.core_means.shape[0]
+    # The chance of any other class is spread evenly.
+    chances = np.repeat(shares[:, -1:] / n_classes, n_classes, axis=1)
+    chances[np.arange(len(odds))[:, None], inputs.candidates] += shares[:, :-1]
+    return Judgement(chances, odds, float(offsets[0]), offsets[1:])
