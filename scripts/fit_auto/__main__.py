@@ -1,14 +1,15 @@
 """Rebuilds the weights of `auto`: python scripts/fit_auto DATA WORK
 
-Each network is fitted without some families of data, and scored on those. `auto` averages them.
+It also fits networks without some families of data, and prints their scores on those.
 """
 
 import argparse
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-import torch
 from cases import MADE_UP, Case, cases_of
 from real_tasks import NEW
 from training import fit_network
@@ -16,6 +17,7 @@ from training import fit_network
 from outland.methods.auto.judgement import WEIGHTS, Networks, judge_inputs
 from outland.metrics import open_set_scores
 from outland.predictor import Predictions
+from outland.processes import cores
 
 # Families that resemble each other are left out together.
 _FOLDS = (
@@ -25,6 +27,7 @@ _FOLDS = (
 )
 _TASKS = {MADE_UP: 1500, "banking77": 150, "clinc150": 150}
 _USUAL_TASKS = 300
+_NETWORKS = 4
 _COLUMNS = "HOS", "false alarms", "share error", "covered", "width", "sure", "wrong of the sure"
 
 
@@ -51,24 +54,26 @@ def show(name: str, means: np.ndarray) -> None:
 
 
 def main(data: Path, work: Path) -> None:
-    torch.set_num_threads(1)
     work.mkdir(parents=True, exist_ok=True)
     names = [MADE_UP, *(name for fold in _FOLDS for name in fold)]
     cases = [
         c for name in names for c in cases_of(name, _TASKS.get(name, _USUAL_TASKS), data, work)
     ]
-    arrays, means = {}, []
-    print("| Family left out |", " | ".join(_COLUMNS), "|")
-    for number, fold in enumerate(_FOLDS):
-        network = fit_network([case for case in cases if case.family not in fold], seed=number)
-        arrays |= {f"{number}/{name}": value for name, value in network.items()}
-        for name in fold:
-            own = [case for case in cases if case.family == name and case.is_field_task]
-            found = np.nanmean([scores_of(case, [network]) for case in own], axis=0)
-            means += [found] * (name != "digits")
-            show(name, found)
+    with ProcessPoolExecutor(cores(), get_context("spawn")) as pool:
+        shipped = pool.map(fit_network, [cases] * _NETWORKS, range(_NETWORKS))
+        others = ([case for case in cases if case.family not in fold] for fold in _FOLDS)
+        trials = [pool.map(fit_network, [kept] * 2, range(2)) for kept in others]
+        arrays = {f"{k}/{name}": each[name] for k, each in enumerate(shipped) for name in each}
+        safetensors.numpy.save_file(arrays, WEIGHTS)
+        print("| Family left out |", " | ".join(_COLUMNS), "|")
+        means = []
+        for fold, networks in zip(_FOLDS, map(list, trials), strict=True):
+            for name in fold:
+                own = [case for case in cases if case.family == name and case.is_field_task]
+                found = np.nanmean([scores_of(case, networks) for case in own], axis=0)
+                means += [found] * (name != "digits")
+                show(name, found)
     show("The field suite's", np.mean(means, axis=0))
-    safetensors.numpy.save_file(arrays, WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,13 @@ def cases_of(name: str, count: int, data: Path, work: Path) -> Iterator[Case]:
         yield Case(name, is_field_task, *_load(file))
 
 
+def sign_names() -> list[str]:
+    labels = np.repeat([0, 1], 5)
+    points = np.random.default_rng(0).normal(size=(10, 3)).astype(np.float32)
+    space = fit_space(points, labels, points, AutoSettings())
+    return list(measure(points, labels, points, space).values)
+
+
 def _measured(example: Example) -> tuple[Inputs, Array]:
     source, target = (np.asarray(part, np.float32) for part in (example.source, example.target))
     with warnings.catch_warnings(action="ignore"):

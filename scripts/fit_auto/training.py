@@ -1,11 +1,12 @@
 """Fits one network to many tasks."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
-from cases import Case
+from cases import Case, sign_names
 from real_tasks import NEW
 from scipy import sparse
 from torch import Tensor
@@ -15,25 +16,39 @@ from outland.arrays import Array
 from outland.methods.auto.network import ROUNDS, Inputs, run
 
 _WIDTH = 24
-_STEPS, _TASKS_PER_STEP = 2500, 4
+_STEPS, _TASKS_PER_STEP = 3000, 4
 _RATE, _DECAY = 6e-3, 0.1
-_NOISE = 0.3  # added to each sign of a whole task, in standard deviations: new data is never alike
+_NOISE = 0.4  # added to each sign of a whole task, in standard deviations: new data is never alike
 _QUANTILES = torch.tensor([0.04, 0.5, 0.96])
-_FALSE_ALARM = 1.0  # what a rejection costs, beyond its recall, where nothing is new
+_FALSE_ALARM = 2.0  # what a rejection costs, beyond its recall, where nothing is new
+
+
+# Signs whose level depends on the kind of data. They settle clear cases, and mislead on data of a
+# new kind, so every second network does without them.
+_ABSOLUTE = re.compile(
+    r"(plain|common) (gap|gap beyond a hidden class's|(smoothed )?score|score in the source)"
+    r"|(shifted )?(distance|departure)|distance to the core|separation|class moved.*"
+    r"|labelled|company|few classes|(mean )?recall|peak|blend|(core's )?cosine"
+)
 
 
 def fit_network(cases: Sequence[Case], seed: int) -> dict[str, Array]:
+    torch.set_num_threads(1)
     torch.manual_seed(seed)
     signs = np.concatenate([case.inputs.signs[:20, 0] for case in cases])
-    fixed = {"centre": torch.tensor(signs.mean(axis=0)), "scale": torch.tensor(signs.std(axis=0))}
+    spread = torch.tensor(signs.std(axis=0))
+    is_unseen = torch.tensor([bool(seed % 2 and _ABSOLUTE.fullmatch(n)) for n in sign_names()])
+    fixed = {"centre": torch.tensor(signs.mean(axis=0)), "gain": ~is_unseen / spread}
     weights = _first_weights(signs.shape[1])
     optimiser = torch.optim.AdamW(weights.values(), _RATE, weight_decay=_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, _STEPS, pct_start=0.1)
     tasks = [(_as_tensors(case.inputs), torch.tensor(case.truth)) for case in cases]
-    for batch in torch.randint(len(tasks), (_STEPS, _TASKS_PER_STEP)).tolist():
+    odds = torch.tensor([1.0 + case.is_field_task for case in cases])
+    drawn = torch.multinomial(odds, _STEPS * _TASKS_PER_STEP, replacement=True)
+    for batch in drawn.reshape(_STEPS, -1).tolist():
         optimiser.zero_grad()
         for inputs, truth in (tasks[k] for k in batch):
-            noise = _NOISE * fixed["scale"] * torch.randn(signs.shape[1])
+            noise = _NOISE * spread * torch.randn(signs.shape[1])
             noisy = replace(inputs, signs=inputs.signs + noise)
             loss(*run(torch, weights | fixed, noisy), inputs.candidates, truth).backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), _TASKS_PER_STEP)

@@ -108,7 +108,7 @@ class Table:
         """In one spelling, and "" for an empty cell."""
         texts = self.texts(name).fill_null("").str.normalize("NFKC").str.to_lowercase()
         texts = texts.str.replace_all(r"\s+", " ").str.strip_chars_end(".")
-        return texts.str.replace(r"^(-?\d+)\.0$", "${1}")
+        return texts.str.replace(r"^(-?\d+)\.0$", "${1}").replace("-0", "0")
 
     def images(self, name: str) -> Images:
         """A relative path starts at the folder of the table's file. An empty one is unreadable."""

@@ -61,7 +61,7 @@ def run(xp: Namespace, weights: Mapping[str, Values], inputs: Inputs) -> tuple[V
         smoothed = inputs.walk @ values
         return xp.concatenate([values.mean(0), ((smoothed**4).mean(0) + 1e-4) ** 0.25])
 
-    signs = ((inputs.signs - weights["centre"]) / weights["scale"]).clip(-4, 4)
+    signs = ((inputs.signs - weights["centre"]) * weights["gain"]).clip(-4, 4)
     # Each sign once more, against its own spread in this target.
     excess = signs - signs[:, 0].mean(0)
     excess = excess / xp.sqrt((excess[:, 0] ** 2).mean(0) + 0.1)

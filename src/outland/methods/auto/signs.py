@@ -173,7 +173,7 @@ def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
         pairs[linear_sum_assignment(cosines, maximize=True)] = 1
         likeness += cosines[clusters] / len(cuts)
         paired += pairs[clusters] / len(cuts)
-        taken.append(pairs.any(axis=1)[clusters])
+        taken.append(pairs.sum(axis=1)[clusters])
     signs = {
         "cluster": likeness / peaks_of(likeness),
         "paired": paired,
