@@ -36,7 +36,9 @@ def test_families_are_scored_one_by_one_beside_the_baseline(clusters, tmp_path):
         np.savez(tmp_path / f"{name}.npz", x=x, y=y)
     text = 'draws = [0, 4]\n[families.zoo]\ndomains = ["old.npz", "new.npz"]\n'
     (tmp_path / "own.toml").write_text(text)
-    asked = Benchmark(load_protocol(str(tmp_path / "own.toml")), tmp_path, ["auto", "classifier+cut"])
+    asked = Benchmark(
+        load_protocol(str(tmp_path / "own.toml")), tmp_path, ["auto", "classifier+cut"]
+    )
     table = run_benchmark(asked, tmp_path / "out")
     with (tmp_path / "out" / "results.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["method"] == "auto"]

@@ -41,8 +41,9 @@ def clouds(rng: np.random.Generator, share: float) -> Example:
     familiar = np.repeat(np.arange(len(sizes)), sizes)
     n_items = min(round(len(familiar) * share / max(1 - share, 0.1)), 700)
     classes = np.concatenate([familiar, n_known + rng.integers(n_new, size=n_items)])
-    # With few features, a shift as wide as the classes' gaps could not be told from novelty.
+    # With few features or classes, a wide shift could not be told from novelty.
     size = rng.choice([0, 0.1, 0.2, 0.2, 0.4, 0.7, 1.2]) * min(1, width / 24) ** 0.5
+    size = min(size, 0.2 * len(sizes) ** 1.5)
     shifts = rng.normal(size=width) + (0 if is_plain else 0.4) * rng.normal(size=centres.shape)
     target = items(classes) + np.broadcast_to(apart * size * shifts, centres.shape)[classes]
     truth = np.where(classes < n_known, classes, NEW)
@@ -89,7 +90,7 @@ def reshaped(example: Example, rng: np.random.Generator, share: float) -> Exampl
     elif luck < 0.15:
         count = int(_between(rng, 1, 80))
         example = _with_target(example, rng.permutation(len(is_new))[:count])
-    elif luck < 0.25:  # one class, or nearly
+    elif luck < 0.21:  # one class, or nearly
         is_kept = (example.truth <= 0) | (rng.random(len(is_new)) < rng.choice([0, 0.1]))
         example = _with_target(example, np.flatnonzero(is_kept))
     luck = rng.random()

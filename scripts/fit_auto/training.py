@@ -15,10 +15,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from outland.arrays import Array
 from outland.methods.auto.network import ROUNDS, Inputs, run
 
-_WIDTH = 24
-_STEPS, _TASKS_PER_STEP = 3000, 4
+_WIDTH = 32
+_STEPS, _TASKS_PER_STEP = 6000, 4
 _RATE, _DECAY = 6e-3, 0.1
-_NOISE = 0.4  # added to each sign of a whole task, in standard deviations: new data is never alike
+_NOISE = 0.3  # added to each sign of a whole task, in standard deviations: new data is never alike
 _QUANTILES = torch.tensor([0.04, 0.5, 0.96])
 _FALSE_ALARM = 2.0  # what a rejection costs, beyond its recall, where nothing is new
 

@@ -65,5 +65,5 @@ def _sample_per_class(vectors: Array, labels: Array, at_most: int) -> Array:
     """Sorted by label, with an equal allowance for each class if some rows must go."""
     order = ordered_sample(vectors, len(vectors))
     members = [order[labels[order] == label] for label in np.unique(labels)]
-    allowance = len(order) if len(order) <= at_most else max(at_most // len(members), 5)
+    allowance = len(order) if len(order) <= at_most else max(at_most // len(members), 2)
     return np.concatenate([rows[evenly(len(rows), allowance)] for rows in members])
