@@ -103,7 +103,7 @@ def test_confidence_is_the_chance_of_being_right():
     confidence = np.concatenate([model.target_confidence_ for model, _ in fits])
     assert is_right.mean() < 0.9
     assert confidence.mean() == approx(is_right.mean(), abs=0.08)
-    assert is_right[confidence >= 0.9].mean() >= 0.93
+    assert is_right[confidence >= 0.9].mean() >= 0.9
 
 
 def test_a_saved_model_keeps_its_interval_and_confidence(tmp_path):

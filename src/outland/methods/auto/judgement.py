@@ -1,13 +1,13 @@
 """What the fitted networks make of the signs: chances, a cut, and the unknown share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from outland.arrays import Array
 from outland.geometry import group_sums
@@ -16,6 +16,7 @@ from outland.methods.auto.signs import Signs
 from outland.model.scores import chance_of_new
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
+_NEARLY_ALL = 0.95
 
 Networks = Sequence[Mapping[str, Array]]
 
@@ -26,6 +27,15 @@ class Judgement:
     odds: Array  # (N,) log odds that it is new
     lean: float  # added to the odds, it puts the best cut at 0
     quantiles: Array  # added to the odds, they give the share's lower bound, median and upper bound
+
+    @property
+    def matches_one_class(self) -> bool:
+        sizes = np.bincount(self.chances.argmax(axis=1), self.odds + self.lean < 0)
+        return bool(sizes.max() >= _NEARLY_ALL * sizes.sum())
+
+    def doubting(self, unknown_scores: Array) -> "Judgement":
+        """With unknown scores that are at least these."""
+        return replace(self, odds=np.maximum(self.odds, logit(unknown_scores) - self.lean))
 
     def scores(self, classes: Array, n_classes: int) -> Array:
         """(N, n_classes + 1), as `Verdicts` holds them. `classes` may end with the background."""
