@@ -48,6 +48,14 @@ def test_well_separated_classes_are_right_in_any_shape(shape, seed):
         assert is_right[part].sum() >= 0.9 * part.sum()
 
 
+@pytest.mark.parametrize(("moved", "label"), [(2, 0), (5.5, -1)])
+def test_a_lone_cluster_matches_only_near_its_class(moved, label):
+    x, y, _, _ = task(target=(1,) * 4)
+    target = x[y == 0].mean(axis=0) + np.random.default_rng(1).normal(size=(80, 12))
+    target[:, 0] += moved
+    assert np.mean(adapt(x, y, target).target_labels_ == label) > 0.9
+
+
 def test_copies_of_a_row_change_no_label_but_count_in_the_share():
     x, y, target, truth = task(apart=1.2)
     before = adapt(x, y, target)

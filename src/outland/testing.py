@@ -72,7 +72,7 @@ def _run_exported(model: OpenSetClassifier, vectors: Array) -> Any:
 
 def _draw(classes: list[str], seed: int, shift: float = 0.0) -> tuple[Array, Array]:
     names = [*_KNOWN, *_BACKGROUND, _NEAR, _FAR]
-    centres = 3 * np.random.default_rng(0).normal(size=(len(names), 12))
+    centres = 4 * np.random.default_rng(0).normal(size=(len(names), 12))
     centres[-2] = centres[: len(_KNOWN)].mean(axis=0)
     centres[-1] *= 3
     rng = np.random.default_rng(seed + 1)

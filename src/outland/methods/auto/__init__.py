@@ -15,8 +15,6 @@ from outland.methods.auto.verdicts import Verdicts
 from outland.methods.base import DirectMethod, Fit, Task
 from outland.model import transform
 
-_ROOM = 1.5  # beyond the guard of other methods, since nearer items are judged better by their signs
-
 
 class Auto(DirectMethod):
     paper = "Outland's own; see docs/auto.md"
@@ -27,7 +25,7 @@ class Auto(DirectMethod):
 
     def fit(self, task: Task) -> Fit:
         sample = Sample.draw(task, self.settings.sample)
-        guard = later.guard_for(sample, sample.target, _ROOM)
+        guard = later.guard_for(sample)
         # Remote items would drag the target's mean away from everything else.
         near = guard(sample.target)[:, 0] == 0
         guard = later.admit(guard, sample.corrected[sample.answers < task.n_classes])
@@ -47,9 +45,7 @@ class Auto(DirectMethod):
 
         signs = measure(sample.source, sample.labels, target, space)
         judgement = self._with_names(judge(signs), task, sample, rows)
-        if judgement.matches_one_class:
-            # A shift can make any one cluster match, so it is believed only when two classes agree.
-            judgement = judgement.doubting(later.guard_for(sample, target[:0])(target)[:, 0])
+        judgement = judgement.corroborated(sample.source, sample.labels, target)
         shift = judgement.shift(sample.source, sample.labels, target)
         source = given(sample.source + shift, sample.classes[sample.labels])
         points = transform(space.from_target, target)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, softmax
 
-from outland.arrays import Array
-from outland.geometry import group_sums
+from outland.arrays import Array, class_means
 from outland.methods.auto.network import Inputs, run
 from outland.methods.auto.signs import Signs
 from outland.model.scores import chance_of_new
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
-_NEARLY_ALL = 0.95
+_NEARLY_ALL = 0.98
+_JUST_REJECTED = 0.5  # in log odds, so that its confidence is low
 
 Networks = Sequence[Mapping[str, Array]]
 
@@ -27,15 +27,6 @@ class Judgement:
     odds: Array  # (N,) log odds that it is new
     lean: float  # added to the odds, it puts the best cut at 0
     quantiles: Array  # added to the odds, they give the share's lower bound, median and upper bound
-
-    @property
-    def matches_one_class(self) -> bool:
-        sizes = np.bincount(self.chances.argmax(axis=1), self.odds + self.lean < 0)
-        return bool(sizes.max() >= _NEARLY_ALL * sizes.sum())
-
-    def doubting(self, unknown_scores: Array) -> "Judgement":
-        """With unknown scores that are at least these."""
-        return replace(self, odds=np.maximum(self.odds, logit(unknown_scores) - self.lean))
 
     def scores(self, classes: Array, n_classes: int) -> Array:
         """(N, n_classes + 1), as `Verdicts` holds them. `classes` may end with the background."""
@@ -55,10 +46,25 @@ class Judgement:
         # A sum of chances never reaches 0 or 1, so the bounds are rounded outwards.
         return float(np.floor(100 * low) / 100), share, float(np.ceil(100 * high) / 100)
 
+    def corroborated(self, source: Array, labels: Array, target: Array) -> "Judgement":
+        """Some shift makes any one cluster match. So where no second class agrees, a class may
+        have moved by its own radius, or a quarter of the way to the next class, and no further."""
+        is_accepted = self.odds + self.lean < 0
+        claims = np.bincount(self.chances.argmax(axis=1), is_accepted)
+        if claims.max() <= _NEARLY_ALL * claims.sum():
+            return self
+        means, lone = class_means(source, labels, labels.max() + 1), claims.argmax()
+        members, accepted = source[labels == lone], target[is_accepted]
+        squares = np.sort(np.sum((means - means[lone]) ** 2, axis=1))
+        allowed = max(members.var(axis=0).sum(), squares[1] / 4**2)
+        by_chance = 2 * allowed * (1 / len(members) + 1 / len(accepted))
+        if np.sum((accepted.mean(axis=0) - means[lone]) ** 2) <= allowed + by_chance:
+            return self
+        return replace(self, odds=np.maximum(self.odds, _JUST_REJECTED - self.lean))
+
     def shift(self, source: Array, labels: Array, target: Array) -> Array:
         """How far the known items lie from their classes in the source. A few prove little."""
-        sizes, known = np.bincount(labels), expit(-self.odds) ** 2
-        means = group_sums(source, labels, len(sizes)) / sizes[:, None]
+        means, known = class_means(source, labels, labels.max() + 1), expit(-self.odds) ** 2
         shift: Array = (known @ target - known @ self.chances @ means) / (known.sum() + 1)
         return shift.astype(np.float32)
 

@@ -65,13 +65,13 @@ class LaterRule:
         return scores
 
 
-def guard_for(sample: Sample, target: Array, room: float = 1.0) -> Remoteness:
-    """Rejects what is far from every class, allowing for the shift that `target` shows."""
+def guard_for(sample: Sample) -> Remoteness:
+    """Rejects what is very far from every class."""
     nothing = sample.answers[:0]
-    task = Task(sample.source, sample.labels, nothing, target, len(sample.classes), nothing)
+    task = Task(sample.source, sample.labels, nothing, sample.target, len(sample.classes), nothing)
     (guard,) = fit_guard(task)
     assert isinstance(guard, Remoteness)
-    return replace(guard, reach=room * guard.reach)
+    return replace(guard, reach=1.5 * guard.reach)  # the anchors judge nearer items better
 
 
 def admit(guard: Remoteness, named: Array) -> Remoteness:
