@@ -1,6 +1,6 @@
 """What `outland benchmark` does not measure: python auto_checks.py DATA [CHECK ...]
 
-The checks are steps, stability, groups and corrections. DATA is as for `outland benchmark`.
+The checks are stability, groups and corrections. DATA is as for `outland benchmark`.
 """
 
 import sys
@@ -14,14 +14,6 @@ from outland.benchmarks.splits import Sampling, make_problem, make_splits, read_
 from outland.fitting.adaptation import fit
 from outland.fitting.plan import Options, make_plan
 from outland.metrics import nmi, open_set_scores
-
-SUITES = ["office31-a", "office31-absent", "office31-closed", "pacs", "gas-drift"]
-ABLATIONS = [
-    {},
-    {"whiten": False},
-    {"align": False},
-    {"smoothing": 0},
-]
 
 
 @cache
@@ -53,12 +45,6 @@ def mean_score(tasks, **options):
 
 def row(name, figures):
     print(f"| {name} | " + " | ".join(f"{figure:.1f}" for figure in figures) + " |", flush=True)
-
-
-def steps(data):
-    print("Setting:", *SUITES)
-    for settings in ABLATIONS:
-        row(settings, [mean_score(problems(data, suite), settings=settings) for suite in SUITES])
 
 
 def stability(data):
@@ -94,6 +80,6 @@ def name_class(problem, label, seed):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (steps, stability, groups, corrections)}
+    checks = {check.__name__: check for check in (stability, groups, corrections)}
     for chosen in sys.argv[2:] or checks:
         checks[chosen](Path(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""Nothing here needs tuning. The switches exist to measure what each step contributes."""
+"""Nothing here needs tuning. The weights were fitted with these defaults."""
 
 from dataclasses import dataclass
 
