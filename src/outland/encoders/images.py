@@ -50,7 +50,7 @@ def image_graph(name: str) -> Graph:
 def mention_fast(pictures: int, compute: Compute) -> None:
     if pictures >= _LONG_JOB * cores() and resolve_device(compute.device) == "cpu":
         note(
-            f"Encoding {pictures:,} pictures for the first time takes a while; "
+            f"Unless they are cached, encoding {pictures:,} pictures takes a while; "
             "--encoder fast needs a quarter of the work, and is less accurate."
         )
 

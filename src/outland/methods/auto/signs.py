@@ -57,10 +57,18 @@ def measure(source: Array, labels: Array, target: Array, space: Space) -> Signs:
     is_first = np.eye(len(sizes), dtype=np.float32)[candidates[:, 0]]
     levels = blend / peaks_of(blend)
     cores = is_first * np.maximum(levels - _CORE, 0) + 1e-6 * softmax(10 * levels, axis=0)
-    cores /= cores.sum(axis=0)
+    cores = (cores / cores.sum(axis=0)).astype(np.float32)
     surest = cores @ (peaks**2 / np.sum(peaks**2))
 
-    signs: dict[str, Array] = {
+    values: dict[str, Array] = {}
+
+    def keep(signs: dict[str, Array], prefix: str = "") -> None:
+        """Only the candidates' columns: with many classes, whole tables would fill the memory."""
+        for name, table in signs.items():
+            whole = np.broadcast_to(table, blend.shape)
+            values[prefix + name] = np.take_along_axis(whole, candidates, axis=1)
+
+    of_classes: dict[str, Array] = {
         "blend": blend,
         "level": levels,
         "lead": blend - np.take_along_axis(blend, candidates[:, :2], 1).mean(1, keepdims=True),
@@ -72,19 +80,15 @@ def measure(source: Array, labels: Array, target: Array, space: Space) -> Signs:
         "company": np.log(np.clip([len(target) / len(sizes)], 1, 100)),
         "few classes": np.array([1 / len(sizes)]),
     }
+    keep(of_classes)
     for name, view in views.items():
-        found = _of_view(view, labels, graph, cores)
-        signs |= {f"{name} {key}": value for key, value in found.items()}
+        keep(_of_view(view, labels, graph, cores), f"{name} ")
     left_out = views["plain"].source.scores + views["common"].source.scores
     recalls = np.bincount(labels, np.argmax(left_out, axis=1) == labels) / sizes
-    signs["recall"], signs["mean recall"] = recalls, recalls.mean(keepdims=True)
-    signs |= of_clusters | _of_cores(neighbourhoods, means, graph, cores)
-    signs |= _of_distances(source, labels, target, graph, cores, surest)
-    signs |= _of_surroundings(known, points, graph, views["common"], surest)
-    values = {
-        name: np.take_along_axis(np.broadcast_to(table, blend.shape), candidates, axis=1)
-        for name, table in signs.items()
-    }
+    keep({"recall": recalls, "mean recall": recalls.mean(keepdims=True), **of_clusters})
+    keep(_of_cores(neighbourhoods, means, graph, cores))
+    keep(_of_distances(source, labels, target, graph, cores, surest))
+    keep(_of_surroundings(known, points, graph, views["common"], surest))
     return Signs(values, candidates, blend, cores, graph.steps, clusters, recalls)
 
 
@@ -98,7 +102,7 @@ def _plain_view(source: Array, labels: Array, target: Array) -> tuple[Array, Arr
 def _usual(values: Array, labels: Array) -> Array:
     """Each class's mean. A class of a few items leans on the others'."""
     usual: Array = (np.bincount(labels, values) + 3 * values.mean()) / (np.bincount(labels) + 3)
-    return usual
+    return usual.astype(np.float32)
 
 
 def _deviation(values: Array, labels: Array) -> Array:
@@ -165,7 +169,7 @@ def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
         finest = max(3 * n_classes + 4, np.sqrt(n_items))
         counts = np.geomspace(n_classes, finest, _CUTS).round()
         cuts = [fcluster(tree, count, "maxclust").astype(np.int64) - 1 for count in counts]
-    likeness, paired = np.zeros((2, n_items, n_classes))
+    likeness, paired = np.zeros((2, n_items, n_classes), dtype=np.float32)
     taken = []
     for clusters in cuts:
         cosines = unit(group_sums(points, clusters, clusters.max() + 1)) @ means.T
