@@ -14,7 +14,7 @@ NO_MATCH = (
 )
 _FEW = 5  # items: too few to outline a class, or to test one
 _LEAST_SKILL = 0.25  # of the way from chance to perfect recall
-_MOST_REJECTED = 0.9
+_MOST_REJECTED, _CLEARLY_KNOWN = 0.9, 0.1  # a share, and an unknown score
 _LARGE_CLAIM = 0.2  # of the target
 
 
@@ -33,7 +33,7 @@ def check(
             f"items their class, and guessing gives {chance:.0%}. Check that each label belongs "
             "to its row, or add features that tell the classes apart."
         )
-    elif len(doubted) >= _FEW and verdicts.rejected.mean() > _MOST_REJECTED:
+    elif len(doubted) >= _FEW and _hardly_matches(verdicts):
         doubted[:] = True
         notices.append(NO_MATCH)
     labels = verdicts.labels
@@ -49,3 +49,8 @@ def check(
     scores = verdicts.scores.copy()
     scores[doubted, :-1] = (scores[doubted, :-1] + 1 / n_classes) / 2
     return notices, Verdicts(verdicts.points, scores)
+
+
+def _hardly_matches(verdicts: Verdicts) -> bool:
+    rejected, is_any_clear = verdicts.rejected.mean(), verdicts.scores[:, -1].min() < _CLEARLY_KNOWN
+    return bool(rejected > (_MOST_REJECTED if is_any_clear else 0.5))
