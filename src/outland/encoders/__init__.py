@@ -119,7 +119,7 @@ def name_vectors(encoder: Encoder, names: Sequence[str], compute: Compute) -> Ar
 
     None if the encoder has no text half, or the names are only codes.
     """
-    if (images := _pictures_alone(encoder)) is None:
+    if (images := pictures_alone(encoder)) is None:
         return None
     from outland.encoders.names import vectors_of
 
@@ -129,14 +129,14 @@ def name_vectors(encoder: Encoder, names: Sequence[str], compute: Compute) -> Ar
 def suggest_names(encoder: Encoder, vectors: Array, taken: Sequence[str]) -> list[str] | None:
     """For each row, a mean of the encoder's own vectors, the nearest everyday name that is not
     `taken`. None unless the encoder is the default one for pictures."""
-    if (images := _pictures_alone(encoder)) is None:
+    if (images := pictures_alone(encoder)) is None:
         return None
     from outland.encoders.names import nearest_names
 
     return nearest_names(images, vectors, taken)
 
 
-def _pictures_alone(encoder: Encoder) -> "FrozenImages | None":
+def pictures_alone(encoder: Encoder) -> "FrozenImages | None":
     """A table's vectors are its pictures' only if it has no other feature."""
     table = table_encoder(encoder)
     part = table.image_encoder if table and len(table.features) == 1 else encoder

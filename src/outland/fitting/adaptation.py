@@ -9,7 +9,7 @@ import numpy as np
 from outland.arrays import Array, sample_rows
 from outland.data.items import Data
 from outland.data.labels import label_text
-from outland.encoders import choose_encoder, suggest_names
+from outland.encoders import choose_encoder, pictures_alone, suggest_names
 from outland.encoders.base import Encoded, Encoder
 from outland.errors import InputError, TrainingError, warn
 from outland.fitting.plan import Plan
@@ -45,9 +45,9 @@ class Adaptation:
     @cached_property
     def suggested_names(self) -> list[str]:
         """One for each group, if the encoder can read words too."""
-        groups = self.groups[self.target.rows]
-        if not groups.any() or not isinstance(self.target.values, np.ndarray):
+        if pictures_alone(self.predictor.encoder) is None or not self.groups.any():
             return []
+        groups = self.groups[self.target.rows]
         rows = np.flatnonzero(groups)[sample_rows(int(np.count_nonzero(groups)), 20_000)]
         sums = group_sums(
             self.target.values[rows].astype(np.float32), groups[rows] - 1, groups.max()

@@ -66,6 +66,7 @@ def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[St
 
 def with_names(task: Task, plan: Plan, encoder: Encoder, source: Encoded, target: Encoded) -> Task:
     """Adds each item's cosines to the classes' names, for a method and an encoder that use them."""
+    # A background has no name.
     is_wanted = plan.method.reads_names and plan.settings.names and not len(task.background)
     names = name_vectors(encoder, task.class_names, plan.options.compute) if is_wanted else None
     if names is None:

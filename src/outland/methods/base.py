@@ -40,11 +40,11 @@ class Fit:
     target_probabilities: Array | None = None  # (N, K)
     target_unknown: Array | None = None  # (N,) in [0, 1]; unknown above 0.5
     unknown_share: float | None = None  # else counted from the labels
+    history: list[dict[str, float]] = field(default_factory=list)  # one row per epoch
+    network: bytes | None = None  # a trained encoder, as ONNX
     unknown_share_interval: tuple[float, float] | None = None  # 90%
     lean: float = 0.0  # the log odds of an unknown score, less those of the item being new
     failures: list[str] = field(default_factory=list)  # each says the likely cause and next step
-    history: list[dict[str, float]] = field(default_factory=list)  # one row per epoch
-    network: bytes | None = None  # a trained encoder, as ONNX
 
 
 class Described:

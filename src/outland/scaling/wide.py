@@ -4,7 +4,7 @@ with the square of the columns."""
 import numpy as np
 
 from outland import relevance
-from outland.arrays import Array
+from outland.arrays import Array, blocks
 from outland.geometry import principal_axes
 from outland.model.layers import Affine
 
@@ -18,7 +18,8 @@ def projection(values: Array) -> Affine:
     n_rows, width = values.shape
     centre = np.asarray(values.mean(axis=0), dtype=np.float32)
     variances, axes = principal_axes(values, _MOST_AXES, centre)
-    squares = sum(float((part * part).sum()) for part in _in_parts(values))
+    parts = (values[rows] for rows in blocks(n_rows, 64))
+    squares = sum(float((part * part).sum()) for part in parts)
     total = squares / n_rows - centre @ centre
     kept = len(variances)
     for _ in range(3):  # the upper edge of the Marchenko–Pastur law, for what the axes leave over
@@ -27,10 +28,6 @@ def projection(values: Array) -> Affine:
         kept = min(max(int(np.sum(variances > noise)), _FEWEST_AXES), len(variances))
     weight = axes[:, :kept] / (np.sqrt(variances[:kept].mean()) or 1.0)
     return Affine(weight, -centre @ weight)
-
-
-def _in_parts(values: Array) -> list[Array]:
-    return [values[start : start + 64] for start in range(0, values.shape[0], 64)]
 
 
 def sparse_projection(source: Array, labels: Array, target: Array) -> Affine:

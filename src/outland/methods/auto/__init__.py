@@ -44,7 +44,7 @@ class Auto(DirectMethod):
             return Fit(rule.model(), failures=[failures.NO_MATCH] if len(near) else [])
 
         signs = measure(sample.source, sample.labels, target, space)
-        judgement = self._with_names(judge(signs), task, sample, rows)
+        judgement = _with_names(judge(signs), task, sample, rows)
         judgement = judgement.corroborated(sample.source, sample.labels, target)
         shift = judgement.shift(sample.source, sample.labels, target)
         source = given(sample.source + shift, sample.classes[sample.labels])
@@ -66,12 +66,11 @@ class Auto(DirectMethod):
             failures=found,
         )
 
-    def _with_names(self, first: Judgement, task: Task, sample: Sample, rows: Array) -> Judgement:
-        if task.source_names is None or task.target_names is None or not self.settings.names:
-            return first
-        if len(task.background):  # which has no name
-            return first
-        source = task.source_names[sample.source_rows][:, sample.classes]
-        target = task.target_names[rows][:, sample.classes]
-        chances, further = name_evidence(source, sample.labels, target, first)
-        return replace(first, chances=chances, odds=first.odds + further)
+
+def _with_names(first: Judgement, task: Task, sample: Sample, rows: Array) -> Judgement:
+    if task.source_names is None or task.target_names is None:
+        return first
+    source = task.source_names[sample.source_rows][:, sample.classes]
+    target = task.target_names[rows][:, sample.classes]
+    chances, further = name_evidence(source, sample.labels, target, first)
+    return replace(first, chances=chances, odds=first.odds + further)

@@ -30,7 +30,6 @@ _PAIRED = 0.2
 class Signs:
     values: dict[str, Array]  # each (N, candidates)
     candidates: Array  # (N, candidates) classes, the likeliest first
-    blend: Array  # (N, K) rough scores, which chose them
     cores: Array  # (N, K) weights of each class's surest items; a column sums to 1
     walk: sparse.csr_array  # (N, N) a step to an item's neighbours
     clusters: Array  # (N,)
@@ -89,7 +88,7 @@ def measure(source: Array, labels: Array, target: Array, space: Space) -> Signs:
     keep(_of_cores(neighbourhoods, means, graph, cores))
     keep(_of_distances(source, labels, target, graph, cores, surest))
     keep(_of_surroundings(known, points, graph, views["common"], surest))
-    return Signs(values, candidates, blend, cores, graph.steps, clusters, recalls)
+    return Signs(values, candidates, cores, graph.steps, clusters, recalls)
 
 
 def _plain_view(source: Array, labels: Array, target: Array) -> tuple[Array, Array, Array]:
@@ -170,18 +169,16 @@ def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
         counts = np.geomspace(n_classes, finest, _CUTS).round()
         cuts = [fcluster(tree, count, "maxclust").astype(np.int64) - 1 for count in counts]
     likeness, paired = np.zeros((2, n_items, n_classes), dtype=np.float32)
-    taken = []
     for clusters in cuts:
         cosines = unit(group_sums(points, clusters, clusters.max() + 1)) @ means.T
         pairs = np.zeros(cosines.shape)
         pairs[linear_sum_assignment(cosines, maximize=True)] = 1
         likeness += cosines[clusters] / len(cuts)
         paired += pairs[clusters] / len(cuts)
-        taken.append(pairs.sum(axis=1)[clusters])
     signs = {
         "cluster": likeness / peaks_of(likeness),
         "paired": paired,
-        "taken": np.mean(taken, axis=0)[:, None],
+        "taken": paired.sum(axis=1, keepdims=True),
     }
     return signs, cuts[len(cuts) // 2]
 
@@ -195,7 +192,8 @@ def _of_distances(
     between = squared_distances(np, means, means) + TINY
     apart = np.sort(between, axis=1)[:, min(1, len(sizes) - 1)]
     floor = 1e-3 * between.mean()
-    squares = np.sum((source - means[labels]) ** 2, axis=1) * (sizes / (sizes - 0.99))[labels]
+    offsets = source - means[labels]
+    squares = np.sum(offsets**2, axis=1) * (sizes / (sizes - 0.99))[labels]
     spread = _usual(squares, labels) + floor
     places = (cores.T @ target).astype(np.float32)
     shift = (surest @ cores / np.sum(surest @ cores) @ (places - means)).astype(np.float32)
@@ -204,12 +202,12 @@ def _of_distances(
         ratios: Array = np.log((squared_distances(np, target, points) + floor) / spread)
         return ratios
 
-    def moved(offsets: Array) -> Array:
-        ratios: Array = np.log(np.sum(offsets**2, axis=-1) / (apart + floor) + 0.01)
+    def moved(moves: Array) -> Array:
+        ratios: Array = np.log(np.sum(moves**2, axis=-1) / (apart + floor) + 0.01)
         return ratios
 
     company = graph.smooth(graph.others @ target, turns=3)
-    residuals = (source - means[labels])[evenly(len(source), 300)]
+    residuals = offsets[evenly(len(source), 300)]
 
     def departure(points: Array) -> Array:
         """How far an item lies out in the direction that its neighbours do, in deviations of the
