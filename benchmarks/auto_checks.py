@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from outland.benchmarks.protocol import load_protocol
-from outland.benchmarks.splits import Sampling, make_problem, make_splits, read_domain
+from outland.experiments.protocol import load_protocol
+from outland.experiments.splits import Sampling, make_problem, make_splits, read_domain
 from outland.fitting.adaptation import fit
 from outland.fitting.plan import Options, make_plan
 from outland.metrics import nmi, open_set_scores

@@ -13,7 +13,7 @@ import polars as pl
 from sklearn.metrics import f1_score
 
 from outland import OpenSetClassifier
-from outland.benchmarks.baseline import ClassifierWithCut
+from outland.experiments.baseline import ClassifierWithCut
 
 
 def scores(train, test, share, seed):

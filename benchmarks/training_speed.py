@@ -15,10 +15,10 @@ import torch
 from timing import report, seconds
 
 from outland import OpenSetClassifier
-from outland.benchmarks.protocol import load_protocol
 from outland.data.items import Images
 from outland.encoders.base import Compute
 from outland.encoders.images import Pixels
+from outland.experiments.protocol import load_protocol
 from outland.methods import find_method
 from outland.methods.base import Task
 from outland.settings import make_settings

@@ -11,12 +11,12 @@ from pytest import approx
 from scipy.io import savemat
 
 from outland import InputError
-from outland.benchmarks.digit_files import read_digit_file
-from outland.benchmarks.protocol import built_in_protocols, load_protocol
-from outland.benchmarks.results import mean_and_spread
-from outland.benchmarks.runner import Benchmark, run_benchmark
-from outland.benchmarks.splits import Sampling, make_problem, make_splits, read_domain
-from outland.benchmarks.tables import latex
+from outland.experiments.digit_files import read_digit_file
+from outland.experiments.protocol import built_in_protocols, load_protocol
+from outland.experiments.results import mean_and_spread
+from outland.experiments.runner import Benchmark, run_benchmark
+from outland.experiments.splits import Sampling, make_problem, make_splits, read_domain
+from outland.experiments.tables import latex
 
 PROTOCOL = """
 known = ["ant", "bee", "cat"]

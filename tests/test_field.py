@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from outland import InputError
-from outland.benchmarks.baseline import _otsu
-from outland.benchmarks.field import SHARES, draw_task, task_generator
-from outland.benchmarks.protocol import load_protocol
-from outland.benchmarks.runner import Benchmark, run_benchmark
+from outland.experiments.baseline import _otsu
+from outland.experiments.field import SHARES, draw_task, task_generator
+from outland.experiments.protocol import load_protocol
+from outland.experiments.runner import Benchmark, run_benchmark
 
 LABELS = np.repeat([*"abcdefghij", "oos"], 200)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from outland.methods.groups import find_groups
+from outland.groups import find_groups
 from outland.metrics import nmi
 
 

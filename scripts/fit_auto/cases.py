@@ -11,7 +11,7 @@ from real_tasks import Example, Family
 from scipy import sparse
 
 from outland.arrays import Array
-from outland.benchmarks.field import SHARES, task_generator
+from outland.experiments.field import SHARES, task_generator
 from outland.methods.auto.network import Inputs
 from outland.methods.auto.sample import Sample
 from outland.methods.auto.settings import AutoSettings

@@ -8,13 +8,13 @@ import numpy as np
 from PIL import Image
 
 from outland.arrays import Array
-from outland.benchmarks.field import draw_task
-from outland.benchmarks.protocol import load_protocol
-from outland.benchmarks.splits import read_domain
 from outland.blocks import Block
 from outland.data.matching import matched
 from outland.encoders import choose_encoder
 from outland.encoders.base import Compute
+from outland.experiments.field import draw_task
+from outland.experiments.protocol import load_protocol
+from outland.experiments.splits import read_domain
 from outland.geometry import principal_axes
 from outland.model import transform
 from outland.scaling import fit_scaling

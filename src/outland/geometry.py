@@ -26,9 +26,9 @@ def on_sphere(vectors: Array) -> Array:
     return points
 
 
-def group_sums(vectors: Array, groups: Array, n_groups: int) -> Array:
-    ones, rows = np.ones(len(groups), dtype=np.float32), np.arange(len(groups))
-    sums: Array = sparse.csr_array((ones, (groups, rows)), (n_groups, len(groups))) @ vectors
+def cluster_sums(vectors: Array, clusters: Array, n_clusters: int) -> Array:
+    ones, rows = np.ones(len(clusters), dtype=np.float32), np.arange(len(clusters))
+    sums: Array = sparse.csr_array((ones, (clusters, rows)), (n_clusters, len(clusters))) @ vectors
     return sums
 
 
@@ -56,12 +56,12 @@ def nearest_neighbours(points: Array, count: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Graph:
+class NeighbourGraph:
     steps: sparse.csr_array  # of a random walk: each row sums to 1
     smoothing: float
 
     @classmethod
-    def link(cls, points: Array, smoothing: float) -> "Graph":
+    def link(cls, points: Array, smoothing: float) -> "NeighbourGraph":
         """Close and mutual links count most. An item with only weak links keeps its own score."""
         neighbours = nearest_neighbours(points, 10)
         closeness = np.stack([(points * points[ends]).sum(axis=1) for ends in neighbours.T], axis=1)
@@ -99,7 +99,7 @@ def k_means(points: Array, count: int, random: np.random.Generator) -> Array:
     centres = points[seeds]
     for _ in range(8):
         clusters = (points @ centres.T).argmax(axis=1)
-        centres = unit(group_sums(points, clusters, count))
+        centres = unit(cluster_sums(points, clusters, count))
     return np.unique(clusters, return_inverse=True)[1]
 
 

@@ -149,8 +149,8 @@ def calibration_error(confidence: ArrayLike, right: ArrayLike, bins: int = 10) -
 def nmi(first: ArrayLike, second: ArrayLike) -> float:
     """Mutual information of two ways to group the same items, over the mean of their entropies."""
 
-    def entropy(groups: Array) -> float:
-        shares = np.unique(groups, return_counts=True)[1] / len(groups)
+    def entropy(labels: Array) -> float:
+        shares = np.unique(labels, return_counts=True)[1] / len(labels)
         return float(-(shares * np.log(shares)).sum())
 
     one, other = (np.unique(np.asarray(each), return_inverse=True)[1] for each in (first, second))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from outland.arrays import Array, blocks
-from outland.geometry import clusters_of, group_sums, ordered_sample
+from outland.geometry import cluster_sums, clusters_of, ordered_sample
 from outland.model.layers import squared_distances
 
 ROWS = 2000  # that a test looks at
@@ -12,36 +12,36 @@ _FALSE_DISCOVERIES = 0.01
 _NEIGHBOURS = 5
 
 
-def judge_columns(values: Array, groups: Array) -> tuple[Array, Array]:
-    """For each column, a p-value, and the share of its variance that the groups explain.
+def judge_columns(values: Array, labels: Array) -> tuple[Array, Array]:
+    """For each column, a p-value, and the share of its variance that the labels explain.
 
-    It goes by ranks, so units and outliers do not matter, and it finds groups that differ in
-    their middle as well as groups that differ in their spread.
+    It goes by ranks, so units and outliers do not matter, and it finds labels that differ in
+    their middle as well as labels that differ in their spread.
     """
     chances, shares = np.ones(values.shape[1]), np.zeros(values.shape[1])
     for columns in blocks(values.shape[1], 1024):
         ranks = _centred_ranks(values[:, columns])
-        middle, spread = judge_means(ranks, groups), judge_means(np.abs(ranks), groups)
+        middle, spread = judge_means(ranks, labels), judge_means(np.abs(ranks), labels)
         chances[columns] = np.minimum(np.minimum(1.25 * middle[0], 5 * spread[0]), 1)
         shares[columns] = np.maximum(middle[1], spread[1])
     return chances, shares
 
 
-def judge_means(values: Array, groups: Array) -> tuple[Array, Array]:
+def judge_means(values: Array, labels: Array) -> tuple[Array, Array]:
     """The same by an analysis of variance. `values` may be sparse."""
-    sizes = np.bincount(groups)
-    n_between, n_within = np.count_nonzero(sizes) - 1, len(groups) - np.count_nonzero(sizes)
+    sizes = np.bincount(labels)
+    n_between, n_within = np.count_nonzero(sizes) - 1, len(labels) - np.count_nonzero(sizes)
     if not n_between or not n_within:
         return np.ones(values.shape[1]), np.zeros(values.shape[1])
     values = values.astype(np.float64)
-    sums = group_sums(values, groups, len(sizes))
-    mean_part = sums.sum(axis=0) ** 2 / len(groups)
+    sums = cluster_sums(values, labels, len(sizes))
+    mean_part = sums.sum(axis=0) ** 2 / len(labels)
     between = (1 / np.maximum(sizes, 1)) @ (sums * sums) - mean_part
     squares = (values * values).sum(axis=0)
     total = squares - mean_part
     share = np.where(total > 1e-9 * squares, between / np.maximum(total, 1e-300), 0).clip(0, 1)
     ratio = share / n_between / np.maximum((1 - share) / n_within, 1e-12)
-    return fdtrc(n_between, n_within, ratio), 1 - (1 - share) * (len(groups) - 1) / n_within
+    return fdtrc(n_between, n_within, ratio), 1 - (1 - share) * (len(labels) - 1) / n_within
 
 
 def discoveries(chances: Array) -> Array:

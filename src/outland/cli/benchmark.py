@@ -40,9 +40,9 @@ def benchmark(
     no_cache: options.NoCache = False,
 ) -> None:
     """Run a published protocol or your own, as tables and figures."""
-    from outland.benchmarks.protocol import load_protocol
-    from outland.benchmarks.runner import Benchmark, run_benchmark
     from outland.encoders.base import Compute
+    from outland.experiments.protocol import load_protocol
+    from outland.experiments.runner import Benchmark, run_benchmark
     from outland.fitting import Options
 
     swept = options.parse_settings(sweep, "--sweep")

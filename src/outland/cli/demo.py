@@ -17,7 +17,7 @@ def demo(
     """Adapt between two real sets of digits, with nothing to prepare."""
     from tempfile import mkdtemp
 
-    from outland.benchmarks.demo import KNOWN_DIGITS, write_demo_data
+    from outland.experiments.demo import KNOWN_DIGITS, write_demo_data
     from outland.fitting import Options
     from outland.runs.adapt import adapt
     from outland.runs.evaluate import evaluate

@@ -14,9 +14,9 @@ from outland.encoders.base import Encoded, Encoder
 from outland.errors import InputError, TrainingError, warn
 from outland.fitting.plan import Plan
 from outland.fitting.task import make_task, with_names
-from outland.geometry import group_sums
+from outland.geometry import cluster_sums
+from outland.groups import find_groups
 from outland.methods.base import NOT_CORRECTED, DirectMethod, Fit, Task
-from outland.methods.groups import find_groups
 from outland.predictor import Predictions, Predictor
 from outland.scaling import fit_scaling
 
@@ -49,7 +49,7 @@ class Adaptation:
             return []
         groups = self.groups[self.target.rows]
         rows = np.flatnonzero(groups)[sample_rows(int(np.count_nonzero(groups)), 20_000)]
-        sums = group_sums(
+        sums = cluster_sums(
             self.target.values[rows].astype(np.float32), groups[rows] - 1, groups.max()
         )
         taken = [label_text(name) for name in self.predictor.classes.tolist()]

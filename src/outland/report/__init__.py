@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from outland.arrays import Array
-from outland.data.cells import guard
+from outland.data.cells import escape_formula
 from outland.data.identity import key_text
 from outland.data.items import Items
 from outland.data.labels import UNKNOWN
@@ -38,7 +38,7 @@ def write_report(
     corrections = adaptation.plan.labelling.corrections
 
     def cells(row: int) -> tuple[str, str]:
-        return guard(str(target.names[row])), key_text(keys[row])
+        return escape_formula(str(target.names[row])), key_text(keys[row])
 
     earlier = [(row, labels[number]) for row, number in corrections.items()]
     size = sum(len(cells(row)[0]) + len(label) + 50 for row, label in earlier)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from outland.arrays import Array
-from outland.data.cells import guard
+from outland.data.cells import escape_formula
 from outland.data.identity import Roster, key_text
 from outland.progress import note
 from outland.runs.sheets import COLUMNS
@@ -40,7 +40,9 @@ def write_audit(
     if name != AUDIT:
         note(f"The filled-in {AUDIT} is kept. The sample of this target is {replaced / name}.")
     with (folder / name).open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        cells = ((guard(str(roster.names[row])), "", key_text(roster.keys[row])) for row in rows)
+        cells = (
+            (escape_formula(str(roster.names[row])), "", key_text(roster.keys[row])) for row in rows
+        )
         csv.writer(file, lineterminator="\n").writerows([COLUMNS, *cells])
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from outland.arrays import Array
-from outland.data.cells import guard
+from outland.data.cells import escape_formula
 from outland.data.columns import name_key
 from outland.data.tables.cells import read_cells
 from outland.errors import InputError
@@ -37,7 +37,7 @@ def write_table(
             _with_numbers(cells).hstack(results).write_parquet(draft)
         else:
             separator = "\t" if suffix == ".tsv" else ","
-            _guarded(cells.hstack(results)).write_csv(draft, separator=separator)
+            _escaped(cells.hstack(results)).write_csv(draft, separator=separator)
 
 
 def _results(predictions: PredictionRows, columns: Iterable[str]) -> pl.DataFrame:
@@ -68,15 +68,21 @@ def _flat(table: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([flat(column) for column in table])
 
 
-def _guarded(table: pl.DataFrame) -> pl.DataFrame:
-    def guarded(column: pl.Series) -> pl.Series:
+def _escaped(table: pl.DataFrame) -> pl.DataFrame:
+    def escaped(column: pl.Series) -> pl.Series:
         if column.dtype != pl.String:
             return column
         risky = column.str.contains(r"^['=+\-@\t\r]") & ~column.str.contains(_SIGNED_NUMBER)
         rows = risky.arg_true()
-        return column.clone().scatter(rows, list(map(guard, column[rows]))) if len(rows) else column
+        return (
+            column.clone().scatter(rows, list(map(escape_formula, column[rows])))
+            if len(rows)
+            else column
+        )
 
-    return pl.DataFrame([guarded(column).alias(guard(column.name)) for column in _flat(table)])
+    return pl.DataFrame(
+        [escaped(column).alias(escape_formula(column.name)) for column in _flat(table)]
+    )
 
 
 def _with_numbers(cells: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from outland.arrays import Array
 from outland.blocks import Block
 from outland.data.columns import some
 from outland.errors import warn
-from outland.geometry import clusters_of, group_sums, ordered_sample
+from outland.geometry import cluster_sums, clusters_of, ordered_sample
 from outland.model.columns import CodesToGaps, Impute
 from outland.model.step import Step
 from outland.scaling.parts import EMBEDDING_WIDTH, column_names
@@ -80,8 +80,8 @@ def fit_imputation(scaled: Array) -> Impute:
     is_seen, values = ~np.isnan(scaled), np.nan_to_num(scaled)
     for _ in range(1 if is_seen.all() else 3):  # or the gaps would make clusters of their own
         clusters = clusters_of(values, min(_POINTS, max(1, len(values) // _ITEMS_PER_POINT)))
-        seen = group_sums(is_seen.astype(np.float32), clusters, clusters.max() + 1)
-        points = group_sums(np.nan_to_num(scaled), clusters, len(seen)) / np.maximum(seen, 1)
+        seen = cluster_sums(is_seen.astype(np.float32), clusters, clusters.max() + 1)
+        points = cluster_sums(np.nan_to_num(scaled), clusters, len(seen)) / np.maximum(seen, 1)
         variance = np.mean(np.square(values - points[clusters]))
         step = Impute(points, max(float(variance), 0.01))
         values = step(scaled)

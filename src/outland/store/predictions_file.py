@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from outland.arrays import Array, blocks
-from outland.data.cells import guard, unguard
+from outland.data.cells import escape_formula, unescape_formula
 from outland.data.columns import Header
 from outland.data.folders import IMAGE_SUFFIXES
 from outland.data.labels import UNKNOWN, label_text
@@ -46,7 +46,7 @@ def predictions_writer(path: Path) -> Iterator[AppendRows]:
 def _rows(
     names: Sequence[str] | range, predictions: Predictions, groups: Array | None
 ) -> Iterator[Sequence[object]]:
-    texts = [guard(label_text(name)) for name in predictions.classes.tolist()]
+    texts = [escape_formula(label_text(name)) for name in predictions.classes.tolist()]
     groups = np.zeros(len(names), dtype=int) if groups is None else groups
     # Rounded up, so that the written score is above the threshold exactly when the true one is.
     scores = np.ceil(predictions.unknown_score.astype(float) * 1e6) / 1e6
@@ -54,7 +54,7 @@ def _rows(
     for rows in blocks(len(names)):
         values = zip(names[rows], *(column[rows].tolist() for column in columns), strict=True)
         for row, (name, rejected, confidence, score, best, group) in enumerate(values, rows.start):
-            item = guard(name) if isinstance(name, str) else name
+            item = escape_formula(name) if isinstance(name, str) else name
             if row in predictions.skipped:
                 yield item, "", "", "", "", ""
             else:
@@ -107,7 +107,7 @@ def _as_written(path: Path) -> list[list[str]] | None:
                 if len(row) != len(COLUMNS):
                     raise ValueError(f"line {reader.line_num} has {len(row)} cells")
                 for column, cell in zip(columns, row, strict=True):
-                    column.append(unguard(cell))
+                    column.append(unescape_formula(cell))
     # Outland writes bytes that are not UTF-8 only for the name of a file.
     is_of_files = bool(columns[0]) and Path(columns[0][0]).suffix.lower() in IMAGE_SUFFIXES
     texts = (*columns[1], *columns[4], *(() if is_of_files else columns[0]))

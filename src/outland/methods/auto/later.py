@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outland.arrays import Array, blocks
-from outland.geometry import group_sums, k_means, unit
+from outland.geometry import cluster_sums, k_means, unit
 from outland.methods.auto.sample import Sample
 from outland.methods.auto.space import Space
 from outland.methods.auto.verdicts import Verdicts
@@ -88,8 +88,10 @@ def _condense(items: Verdicts) -> tuple[Verdicts, float]:
         count = math.ceil(len(points) / _ITEMS_PER_ANCHOR)
         clusters[labels == label] = clusters.max() + 1 + k_means(points, count, random)
     sizes = np.bincount(clusters)
-    sums = group_sums(items.points, clusters, len(sizes))
-    anchors = Verdicts(unit(sums), group_sums(items.scores, clusters, len(sizes)) / sizes[:, None])
+    sums = cluster_sums(items.points, clusters, len(sizes))
+    anchors = Verdicts(
+        unit(sums), cluster_sums(items.scores, clusters, len(sizes)) / sizes[:, None]
+    )
     accepted = ~items.rejected
     if not accepted.any():
         return anchors, 0.0

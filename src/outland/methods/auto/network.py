@@ -32,8 +32,8 @@ class Inputs:
         def means(weights: Any) -> sparse.csr_array:
             return sparse.csr_array((weights / (weights.sum(axis=0) + 1e-9)).T, dtype=np.float32)
 
-        def members(groups: Any, count: int) -> Any:
-            return groups[:, None] == np.arange(count)
+        def members(labels: Any, count: int) -> Any:
+            return labels[:, None] == np.arange(count)
 
         return cls(
             np.stack(list(signs.values.values()), axis=-1).astype(np.float32),

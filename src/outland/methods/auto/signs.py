@@ -13,7 +13,15 @@ from scipy.spatial.distance import squareform
 from scipy.special import softmax
 
 from outland.arrays import Array
-from outland.geometry import TINY, Graph, evenly, group_sums, peaks_of, typical_length, unit
+from outland.geometry import (
+    TINY,
+    NeighbourGraph,
+    cluster_sums,
+    evenly,
+    peaks_of,
+    typical_length,
+    unit,
+)
 from outland.methods.auto.ridge import View, view_of
 from outland.methods.auto.space import Space
 from outland.model import transform
@@ -44,7 +52,7 @@ def measure(source: Array, labels: Array, target: Array, space: Space) -> Signs:
         "plain": view_of(*_plain_view(source, labels, target)),
         "common": view_of(known, labels, points),
     }
-    means = unit(group_sums(known, labels, len(sizes)))
+    means = unit(cluster_sums(known, labels, len(sizes)))
     neighbourhoods = unit(points + graph.smooth(points))
     of_clusters, clusters = _of_clusters(neighbourhoods, means)
     blend = np.mean([view.target.scores for view in views.values()], axis=0)
@@ -109,7 +117,7 @@ def _deviation(values: Array, labels: Array) -> Array:
     return deviations + 0.01
 
 
-def _of_view(view: View, labels: Array, graph: Graph, cores: Array) -> dict[str, Array]:
+def _of_view(view: View, labels: Array, graph: NeighbourGraph, cores: Array) -> dict[str, Array]:
     scores, gaps = view.target.scores, view.target.gaps
     is_own = np.eye(cores.shape[1], dtype=bool)[labels]
     own = _usual(view.source.gaps[is_own], labels)
@@ -135,7 +143,7 @@ def _of_view(view: View, labels: Array, graph: Graph, cores: Array) -> dict[str,
     }
 
 
-def _of_cores(points: Array, means: Array, graph: Graph, cores: Array) -> dict[str, Array]:
+def _of_cores(points: Array, means: Array, graph: NeighbourGraph, cores: Array) -> dict[str, Array]:
     """Within the target the shift between the domains drops out."""
     prototypes = unit(cores.T @ points)
     cosines = points @ prototypes.T
@@ -150,7 +158,7 @@ def _of_cores(points: Array, means: Array, graph: Graph, cores: Array) -> dict[s
         "gap to the core": gaps - np.sum(cores * gaps, axis=0),
     }
     for name, damping in ("reach", 0.8), ("far reach", 0.97):
-        reach = Graph(graph.steps, damping).smooth(
+        reach = NeighbourGraph(graph.steps, damping).smooth(
             cores / cores.max(axis=0), turns=4 / (1 - damping)
         )
         signs[name] = np.log(reach / np.sum(cores * reach, axis=0) + 1e-3)
@@ -170,7 +178,7 @@ def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
         cuts = [fcluster(tree, count, "maxclust").astype(np.int64) - 1 for count in counts]
     likeness, paired = np.zeros((2, n_items, n_classes), dtype=np.float32)
     for clusters in cuts:
-        cosines = unit(group_sums(points, clusters, clusters.max() + 1)) @ means.T
+        cosines = unit(cluster_sums(points, clusters, clusters.max() + 1)) @ means.T
         pairs = np.zeros(cosines.shape)
         pairs[linear_sum_assignment(cosines, maximize=True)] = 1
         likeness += cosines[clusters] / len(cuts)
@@ -184,11 +192,11 @@ def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
 
 
 def _of_distances(
-    source: Array, labels: Array, target: Array, graph: Graph, cores: Array, surest: Array
+    source: Array, labels: Array, target: Array, graph: NeighbourGraph, cores: Array, surest: Array
 ) -> dict[str, Array]:
     """Logs of squared distances between scaled vectors, which directions alone do not show."""
     sizes = np.bincount(labels)
-    means = group_sums(source, labels, len(sizes)) / sizes[:, None].astype(np.float32)
+    means = cluster_sums(source, labels, len(sizes)) / sizes[:, None].astype(np.float32)
     between = squared_distances(np, means, means) + TINY
     apart = np.sort(between, axis=1)[:, min(1, len(sizes) - 1)]
     floor = 1e-3 * between.mean()
@@ -236,7 +244,7 @@ def _of_distances(
 
 
 def _of_surroundings(
-    known: Array, points: Array, graph: Graph, view: View, surest: Array
+    known: Array, points: Array, graph: NeighbourGraph, view: View, surest: Array
 ) -> dict[str, Array]:
     """Of the item, whatever its class."""
     variances, axes = np.linalg.eigh(known.T @ known / len(known))

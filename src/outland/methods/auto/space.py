@@ -7,7 +7,7 @@ import numpy as np
 from outland.arrays import Array, class_means
 from outland.geometry import (
     TINY,
-    Graph,
+    NeighbourGraph,
     nearest_neighbours,
     on_sphere,
     peaks_of,
@@ -27,7 +27,7 @@ class Space:
 
     from_source: list[Step]
     from_target: list[Step]
-    graph: Graph  # of the target
+    graph: NeighbourGraph  # of the target
 
 
 def fit_space(source: Array, labels: Array, target: Array, settings: AutoSettings) -> Space:
@@ -37,7 +37,7 @@ def fit_space(source: Array, labels: Array, target: Array, settings: AutoSetting
     if settings.whiten:
         weight = weight @ _whitening(source @ weight, labels, target @ weight)
     source, target = source @ weight, target @ weight
-    graph = Graph.link(on_sphere(target), settings.smoothing)
+    graph = NeighbourGraph.link(on_sphere(target), settings.smoothing)
     means = class_means(source, labels, labels.max() + 1)
     smoothed = graph.smooth(target)
     shift = _matched_shift(means, smoothed) if settings.align else 0 * means[0]

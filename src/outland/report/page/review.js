@@ -39,7 +39,7 @@ document.addEventListener("input", ({ target: box }) => {
 });
 
 // As in outland.data.cells: a spreadsheet must not run a label as a formula.
-function guard(text) {
+function escapeFormula(text) {
   return /^'*[=+\-@\t\r]/.test(text) && !/^-\d+(\.\d+)?$/.test(text) ? `'${text}` : text;
 }
 
@@ -59,7 +59,7 @@ function download(sheet) {
   for (const [row, label] of sheets[sheet]) labels.set(Number(row), label);
   const lines = [...labels].map(([row, label]) => {
     const [item, key] = cells[row];
-    return `${quote(item)},${quote(guard(label))},${key}\n`;
+    return `${quote(item)},${quote(escapeFormula(label))},${key}\n`;
   });
   const file = new Blob(blobParts(`item,label,key\n${lines.join("")}`), { type: "text/csv" });
   const link = document.createElement("a");

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from outland.arrays import sample_rows
-from outland.benchmarks.results import group_by, labeller, mean_and_spread
-from outland.benchmarks.splits import Problem
-from outland.benchmarks.trials import Row
+from outland.experiments.results import group_by, labeller, mean_and_spread
+from outland.experiments.splits import Problem
+from outland.experiments.trials import Row
 from outland.fitting import Adaptation
 
 _SCORES = {"OS": "os", "OS*": "os_star", "UNK": "unk", "HOS": "hos"}

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from outland.arrays import Array, balanced_rows
-from outland.benchmarks.digit_files import read_digit_file
-from outland.benchmarks.field import SHARES, Draw, draw_task, task_generator
-from outland.benchmarks.protocol import Protocol
 from outland.data.items import Data, Items
 from outland.data.labels import label_text
 from outland.data.read import ColumnChoices, read_items
 from outland.errors import InputError
+from outland.experiments.digit_files import read_digit_file
+from outland.experiments.field import SHARES, Draw, draw_task, task_generator
+from outland.experiments.protocol import Protocol
 from outland.settings import setting
 
 

@@ -4,22 +4,22 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from outland.arrays import Array
-from outland.geometry import TINY, Graph, group_sums, on_sphere, unit
+from outland.geometry import TINY, NeighbourGraph, cluster_sums, on_sphere, unit
 
-_FEWEST_ITEMS = 4  # of a group, on average
-_MOST_GROUPS = 200
+_FEWEST_ITEMS = 4  # of a cluster, on average
+_MOST_CLUSTERS = 200
 
 
-def natural_groups(vectors: Array) -> Array:
-    """A group for each row, numbered from 0 without gaps."""
+def natural_clusters(vectors: Array) -> Array:
+    """A cluster for each row, numbered from 0 without gaps."""
     centred = vectors - vectors.mean(axis=0)
     if len(vectors) < 2 * _FEWEST_ITEMS or not np.ptp(vectors, axis=0).any():
         return np.zeros(len(vectors), dtype=np.int64)
-    groups, clarity = _split(centred)
-    # One bell-shaped cloud can be cut up too. Real groups must be clearer than its pieces.
+    clusters, clarity = _split(centred)
+    # One bell-shaped cloud can be cut up too. Real clusters must be clearer than its pieces.
     _, chance = _split(_cloud_like(centred))
     is_real = clarity > 1.1 * chance + 0.005 + 1 / len(vectors)
-    return groups if is_real else np.zeros_like(groups)
+    return clusters if is_real else np.zeros_like(clusters)
 
 
 def _cloud_like(centred: Array) -> Array:
@@ -33,15 +33,15 @@ def _cloud_like(centred: Array) -> Array:
 def _split(centred: Array) -> tuple[Array, float]:
     """The coarsest cut of a tree that is nearly as clear as the clearest, and how clear it is."""
     points = on_sphere(centred)
-    smoothed = unit(Graph.link(points, smoothing=0.9).smooth(points))
+    smoothed = unit(NeighbourGraph.link(points, smoothing=0.9).smooth(points))
     gaps = np.maximum(1 - smoothed @ smoothed.T, 0)[np.triu_indices(len(points), 1)]
     tree = linkage(gaps, "average")
-    most = min(_MOST_GROUPS, len(points) // _FEWEST_ITEMS)
+    most = min(_MOST_CLUSTERS, len(points) // _FEWEST_ITEMS)
     counts = np.unique(np.geomspace(2, most, 150).round())
     cuts = [fcluster(tree, count, "maxclust").astype(np.int64) - 1 for count in counts]
     clarities = np.array([_silhouette(smoothed, cut) for cut in cuts])
     best = clarities.max()
-    # The finest cuts tend to find single objects rather than classes. But where the groups are
+    # The finest cuts tend to find single objects rather than classes. But where clusters are
     # crisp, or have nothing in common, joining two of them is a plain mistake.
     is_clear = clarities >= min(best, max(0.8 * best, 1 - 4 * (1 - best)))
     unrelated = min(1 + np.sum(tree[:, 2] > 0.85), counts[clarities.argmax()])
@@ -49,14 +49,14 @@ def _split(centred: Array) -> tuple[Array, float]:
     return chosen, _silhouette(points, chosen)
 
 
-def _silhouette(points: Array, groups: Array) -> float:
-    """From −1 to 1: how much nearer, by cosine, points are to their own group than to the next."""
-    sizes = np.bincount(groups)
+def _silhouette(points: Array, clusters: Array) -> float:
+    """From −1 to 1: how much nearer, by cosine, points are to their cluster than to the next."""
+    sizes = np.bincount(clusters)
     if len(sizes) == 1:
         return 0.0
-    own = np.eye(len(sizes), dtype=bool)[groups]
-    gaps = sizes - points @ group_sums(points, groups, len(sizes)).T
-    within = gaps[own] / np.maximum(sizes[groups] - 1, 1)
+    own = np.eye(len(sizes), dtype=bool)[clusters]
+    gaps = sizes - points @ cluster_sums(points, clusters, len(sizes)).T
+    within = gaps[own] / np.maximum(sizes[clusters] - 1, 1)
     between = np.where(own, np.inf, gaps / sizes).min(axis=1)
     scores = (between - within) / np.maximum(np.maximum(between, within), TINY)
-    return float(np.mean(scores * (sizes[groups] > 1)))
+    return float(np.mean(scores * (sizes[clusters] > 1)))

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from outland.benchmarks.splits import Problem, Sampling, Split
 from outland.data.labels import UNKNOWN
+from outland.experiments.splits import Problem, Sampling, Split
 from outland.fitting import Adaptation, Options, Plan, fit, make_plan
 from outland.metrics import calibration_error, open_set_scores
 from outland.runs.adapt import versions
@@ -17,7 +17,7 @@ from outland.settings import make_settings
 
 # A simple baseline, and the rows of the papers' tables that are a method with settings.
 VARIANTS: dict[str, tuple[str, dict[str, object]]] = {
-    "classifier+cut": ("outland.benchmarks.baseline:ClassifierWithCut", {}),
+    "classifier+cut": ("outland.experiments.baseline:ClassifierWithCut", {}),
     "osvm": ("source-only", {"reject": "osvm"}),
     "mmd+osvm": ("dan", {"reject": "osvm"}),
     "bp+osvm": ("dann", {"reject": "osvm"}),

@@ -4,9 +4,9 @@ import csv
 import re
 from pathlib import Path
 
-from outland.benchmarks.protocol import Protocol
-from outland.benchmarks.results import group_by, labeller, mean_and_spread
-from outland.benchmarks.trials import Row
+from outland.experiments.protocol import Protocol
+from outland.experiments.results import group_by, labeller, mean_and_spread
+from outland.experiments.trials import Row
 
 Table = list[list[str]]
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from outland.arrays import Array, blocks, class_means
+from outland.clustering import natural_clusters
 from outland.geometry import ordered_sample
-from outland.methods.auto.grouping import natural_groups
 from outland.model.layers import squared_distances
 
 _SAMPLE = 2000
@@ -19,7 +19,7 @@ def find_groups(vectors: Array) -> Array:
     if not len(vectors):
         return np.zeros(0, dtype=np.int64)
     rows = ordered_sample(vectors, _SAMPLE)
-    found = natural_groups(vectors[rows])
+    found = natural_clusters(vectors[rows])
     means = class_means(vectors[rows], found, found.max() + 1)
     groups = np.concatenate(
         [

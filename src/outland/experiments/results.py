@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from outland.benchmarks.trials import Row
-from outland.data.cells import guard, unguard
+from outland.data.cells import escape_formula, unescape_formula
 from outland.errors import InputError
+from outland.experiments.trials import Row
 from outland.files import whole_file
 
 K = TypeVar("K", bound=Hashable)
@@ -20,7 +20,9 @@ RESULTS = "results.csv"
 
 def read_results(folder: Path) -> list[Row]:
     with (folder / RESULTS).open(newline="", encoding="utf-8") as file:
-        rows = [{k: unguard(v or "") for k, v in row.items()} for row in csv.DictReader(file)]
+        rows = [
+            {k: unescape_formula(v or "") for k, v in row.items()} for row in csv.DictReader(file)
+        ]
     if not all("fingerprint" in row for row in rows):
         raise InputError(
             f"{folder / RESULTS} was not written by a benchmark; choose another --out."
@@ -33,7 +35,7 @@ def write_results(folder: Path, rows: list[Row]) -> None:
         return (
             f"{value:.4f}"
             if isinstance(value, float)
-            else guard("" if value is None else str(value))
+            else escape_formula("" if value is None else str(value))
         )
 
     with (

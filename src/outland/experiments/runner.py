@@ -4,14 +4,14 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
-from outland.benchmarks import figures
-from outland.benchmarks.protocol import Protocol
-from outland.benchmarks.results import RESULTS, read_results, write_results
-from outland.benchmarks.splits import Problem, make_problem, make_splits, read_domain
-from outland.benchmarks.tables import write_tables
-from outland.benchmarks.trials import Row, Trial, run_trial
 from outland.data.items import Items
 from outland.errors import InputError
+from outland.experiments import figures
+from outland.experiments.protocol import Protocol
+from outland.experiments.results import RESULTS, read_results, write_results
+from outland.experiments.splits import Problem, make_problem, make_splits, read_domain
+from outland.experiments.tables import write_tables
+from outland.experiments.trials import Row, Trial, run_trial
 from outland.files import check_writable
 from outland.fitting import Options, Plan
 from outland.processes import rank
