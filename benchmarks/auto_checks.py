@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+import outland
+from outland.data.items import Items
 from outland.experiments.protocol import load_protocol
 from outland.experiments.splits import Sampling, make_problem, make_splits, read_domain
-from outland.fitting.adaptation import fit
-from outland.fitting.plan import Options, make_plan
 from outland.metrics import nmi, open_set_scores
 
 
@@ -26,18 +26,14 @@ def problems(data, suite, seed=0):
 
 
 def adapt(problem, corrections=None, **options):
-    plan = make_plan(
-        problem.source, problem.labels, problem.target, Options(**options), corrections or {}
-    )
-    return fit(plan)
+    source, target = (Items(data, range(len(data))) for data in (problem.source, problem.target))
+    return outland.adapt(source, target, y=problem.labels, corrections=corrections, **options)
 
 
 def mean_score(tasks, **options):
     """HOS, or OS* where nothing is unknown."""
     scores = [
-        open_set_scores(
-            task.truth, adapt(task, **options).predictions.labels, np.unique(task.labels)
-        )
+        open_set_scores(task.truth, adapt(task, **options).labelled.labels, np.unique(task.labels))
         for task in tasks.values()
     ]
     return np.mean([score.os_star if score.hos is None else score.hos for score in scores])
@@ -73,7 +69,7 @@ def corrections(data):
 def name_class(problem, label, seed):
     members = problem.truth == label
     rows = np.random.default_rng(seed).choice(np.flatnonzero(members), 3, replace=False)
-    named = adapt(problem, dict.fromkeys(rows.tolist(), label)).predictions.labels == label
+    named = adapt(problem, dict.fromkeys(rows.tolist(), label)).labelled.labels == label
     named, members = np.delete(named, rows), np.delete(members, rows)
     hits = 100 * np.sum(named & members)
     return hits / members.sum(), hits / max(named.sum(), 1)

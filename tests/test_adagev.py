@@ -4,17 +4,15 @@ The head is the identity, so features are logits, and the log of a probability r
 H(0.5, 0.5) = 0.693147 and H(0.9, 0.1) = 0.325083, so exp(−H) is 0.5 and 0.722467.
 """
 
-import numpy as np
 import pytest
 import torch
 from pytest import approx
 from torch import nn
 
 from outland import Batch, InputError, OpenSetClassifier
-from outland.data.items import Images
-from outland.fitting import Options, make_plan
 from outland.methods.adagev import Adagev, AdagevSettings
 from outland.methods.adversary import ramp
+from outland.options import Options
 
 
 def adagev(**settings):
@@ -99,8 +97,7 @@ def test_ramp():
 )
 def test_the_block_size_follows_the_network(encoder, given, expected):
     options = Options("adagev", encoder, settings=given, background=[2])
-    plan = make_plan(Images(np.zeros((6, 8, 8), np.uint8)), np.arange(6) % 3, None, options)
-    assert plan.settings.block_size == expected
+    assert options.method_settings.block_size == expected
 
 
 def test_refuses_without_background(clusters):

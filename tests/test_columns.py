@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from outland import InputError, OpenSetClassifier
+from outland import InputError, OpenSetClassifier, adapt
 from outland.data.labels import number_labels
 from outland.data.read import ColumnChoices, read_items
 from outland.encoders.base import Compute
-from outland.runs.adapt import adapt
+from outland.options import Options
+from outland.runs.adapt import prepare
 from outland.runs.embed import embed
-from outland.runs.evaluate import evaluate
 from outland.runs.predict import predict
-from outland.runs.request import Request, prepare
+from outland.runs.run import open_run
 from outland.store.predictions_file import read_predictions
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
@@ -26,10 +26,10 @@ def task(clusters):
     return pd.DataFrame(x), y, pd.DataFrame(target), truth
 
 
-def request(folder, source, target, **columns):
+def written(folder, source, target):
     source.to_csv(folder / "s.csv", index=False)
     target.to_csv(folder / "t.csv", index=False)
-    return Request(folder / "s.csv", folder / "t.csv", columns=ColumnChoices(**columns))
+    return folder / "s.csv", folder / "t.csv"
 
 
 @pytest.mark.parametrize(
@@ -80,8 +80,8 @@ def test_a_whole_number_is_one_label_in_any_spelling(tmp_path, task):
     x, y, target, truth = task
     numbers = np.searchsorted(KNOWN, y), np.searchsorted(KNOWN, truth)
     source, target = x.assign(label=numbers[0].astype(float)), target.assign(label=numbers[1])
-    adapt(request(tmp_path, source, target), tmp_path / "run")
-    assert evaluate(tmp_path / "run", tmp_path / "t.csv", None, ColumnChoices()).os_star > 80
+    adapt(*written(tmp_path, source, target), out=tmp_path / "run")
+    assert open_run(tmp_path / "run").evaluate(tmp_path / "t.csv")["os_star"] > 80
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,10 @@ def test_a_column_with_one_value_for_each_class(tmp_path, task, name, values, in
     source = x.assign(label=y, **{name: [value_of[label] for label in y]})
     if in_target:
         target = target.assign(**{name: [value_of[label] for label in truth]})
-    assert prepare(request(tmp_path, source, target))[0].data.roles.of[name] == role
+    assert (
+        prepare(*written(tmp_path, source, target), None, Options()).source.data.roles.of[name]
+        == role
+    )
 
 
 def embedded(folder, **frames):
@@ -117,8 +120,8 @@ def test_embedded_tables_remember_their_columns_and_categories(tmp_path, task):
     target = target.add_prefix("f").assign(site=["west", "south"] * 30, extra=np.sin(range(60)))
     target.loc[::9, "f9"] = np.nan
     files = embedded(tmp_path, s=source, t=target.iloc[:, ::-1], narrow=target.drop(columns="f2"))
-    adapt(Request(*files[:2]), run := tmp_path / "run")
-    adapt(Request(tmp_path / "s.csv", tmp_path / "t.csv"), direct := tmp_path / "direct")
+    adapt(*files[:2], out=(run := tmp_path / "run"))
+    adapt(tmp_path / "s.csv", tmp_path / "t.csv", out=(direct := tmp_path / "direct"))
     ours, theirs = (read_predictions(each / "predictions.csv") for each in (run, direct))
     assert ours.labels == theirs.labels
     for folder, later in (run, "t.csv"), (direct, "t.npz"):
@@ -127,7 +130,7 @@ def test_embedded_tables_remember_their_columns_and_categories(tmp_path, task):
     (labelled,) = embedded(tmp_path, truth=target.assign(label=truth)[::-1])
     assert np.isfinite(np.load(labelled)["x"]).all()
     for truth_file in labelled, tmp_path / "truth.csv":
-        result = evaluate(run, truth_file, None, ColumnChoices())
-        assert (result.scored, result.all > 80) == (60, True)
+        result = open_run(run).evaluate(truth_file)
+        assert (result["scored"], result["all"] > 80) == (60, True)
     with pytest.raises(InputError, match="no column 'f2'"):
-        prepare(Request(files[0], files[2]))
+        adapt(files[0], files[2])

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from outland import OpenSetClassifier
+from outland import OpenSetClassifier, adapt
 from outland.drift import warn_of_drift
-from outland.runs.adapt import adapt
-from outland.runs.request import Request
 
 
 @pytest.mark.parametrize(
@@ -35,7 +33,7 @@ def test_predict_in_python_warns_too(clusters, recwarn):
 
 
 def test_predict_says_when_the_unknown_share_has_changed(outland, vector_files, clusters, tmp_path):
-    adapt(Request(*vector_files), run := tmp_path / "run")
+    adapt(*vector_files, out=(run := tmp_path / "run"))
     np.save(tmp_path / "dogs.npy", clusters(["dog"], shift=0.3, seed=2)[0])
     for model in (run, run / "model"):
         out = tmp_path / f"{model.name}.csv"

@@ -7,19 +7,16 @@ import pytest
 from PIL import Image
 from pytest import approx
 
-from outland import InputError, OutlandWarning
+from outland import InputError, OutlandWarning, adapt
 from outland.cli.evaluate import describe_scores
 from outland.data.read import ColumnChoices
-from outland.fitting import Options
-from outland.runs.adapt import adapt
-from outland.runs.evaluate import evaluate
-from outland.runs.request import Request
+from outland.runs.run import open_run
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
 
 
 def score(run, truth, predictions=None, **columns):
-    return evaluate(run, truth, predictions, ColumnChoices(**columns))
+    return open_run(run).evaluate(truth, predictions=predictions, **columns)
 
 
 def write_rows(path, *rows):
@@ -46,7 +43,7 @@ def truth(vector_files):
 def run(tmp_path_factory, vector_files, truth):
     """Right, except that ten ants are called bee, four dogs cat, and one cat is unreadable."""
     out = tmp_path_factory.mktemp("evaluate") / "run"
-    adapt(Request(*vector_files), out)
+    adapt(*vector_files, out=out)
     y = truth["y"]
     labels = np.where(y == "dog", "unknown", y)
     labels[np.flatnonzero(y == "ant")[:10]] = "bee"
@@ -80,11 +77,11 @@ def test_the_text_shows_the_matrix_and_the_mistakes(run, vector_files):
 def test_shuffled_and_partial_arrays_are_matched_by_content(run, truth, tmp_path):
     order = np.random.default_rng(0).permutation(160)
     np.savez(tmp_path / "shuffled.npz", x=truth["x"][order], y=truth["y"][order])
-    assert score(run, tmp_path / "shuffled.npz").all == approx(90.625)
+    assert score(run, tmp_path / "shuffled.npz")["all"] == approx(90.625)
     ants = truth["y"] == "ant"
     np.savez(tmp_path / "ants.npz", x=truth["x"][ants], y=truth["y"][ants])
     result = score(run, tmp_path / "ants.npz")
-    assert (result.scored, result.recall, result.hos) == (40, {"ant": 75}, None)
+    assert (result["scored"], result["recall"], result["hos"]) == (40, {"ant": 75}, None)
 
 
 def test_rows_never_count_by_their_order_alone(run, truth, tmp_path):
@@ -100,30 +97,30 @@ def test_a_table_of_some_items_gives_intervals(run, truth, tmp_path):
     sample = write_rows(tmp_path / "some.csv", ("item", "label"), *rows[::-1], (999, "ant"))
     with pytest.warns(OutlandWarning, match="not among the predictions"):
         result = score(run, sample)
-    assert result.scored == 80
-    low, high = result.intervals["hos"]
-    assert 70 < low < result.hos < high < 100
+    assert result["scored"] == 80
+    low, high = result["intervals"]["hos"]
+    assert 70 < low < result["hos"] < high < 100
     assert f"{low:.1f} to {high:.1f}" in describe_scores(result)
 
 
 def test_an_audit_may_be_typed_as_loosely_as_corrections(run, truth, tmp_path):
     bee = np.flatnonzero(truth["y"] == "bee")[0]
     sheet = write_rows(tmp_path / "audit.csv", ("Item", "Label"), (f"{bee}.0", " Bee"))
-    assert score(run, sheet).recall == {"bee": 100}
+    assert score(run, sheet)["recall"] == {"bee": 100}
 
 
 def test_corrected_items_are_left_out(vector_files, truth, tmp_path):
     given = write_rows(tmp_path / "fix.csv", ("item", "label"), *enumerate(truth["y"][:5]))
-    adapt(Request(*vector_files, corrections=given), tmp_path / "run")
+    adapt(*vector_files, out=tmp_path / "run", corrections=given)
     result = score(tmp_path / "run", vector_files[1])
-    assert (result.scored, result.corrected, result.intervals) == (155, 5, None)
+    assert (result["scored"], result["corrected"], result["intervals"]) == (155, 5, None)
     with pytest.raises(InputError, match="as a correction"):
         score(tmp_path / "run", given)
 
     # Rows 0 to 4 of another input are other items.
     lines = (tmp_path / "run/predictions.csv").read_text().splitlines()
     (tmp_path / "later.csv").write_text("\n".join(lines[:21]))
-    assert score(tmp_path / "run", given, tmp_path / "later.csv").scored == 5
+    assert score(tmp_path / "run", given, tmp_path / "later.csv")["scored"] == 5
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +141,7 @@ def run_on_copies(pictures, folder, new_name):
     files = {new_name(k, file): file for k, file in enumerate(sorted(pictures.rglob("*.png")))}
     for name, file in files.items():
         shutil.copy(file, folder / "flat" / name)
-    adapt(Request(pictures, folder / "flat", Options(encoder="none")), folder / "run")
+    adapt(pictures, folder / "flat", out=folder / "run", encoder="none")
     set_labels(folder / "run", [files[name].parent.name for name in sorted(files)])
     return folder / "run"
 
@@ -152,10 +149,10 @@ def run_on_copies(pictures, folder, new_name):
 def test_renamed_files_are_matched_by_content(pictures, tmp_path):
     run = run_on_copies(pictures, tmp_path, lambda k, _: f"{k * 5 % 12}.png")
     result = score(run, pictures)
-    assert (result.scored, result.all) == (12, 100)
+    assert (result["scored"], result["all"]) == (12, 100)
     rows = [(file, file.parent.name) for file in pictures.rglob("[0-2].png")]
     result = score(run, write_rows(tmp_path / "truth.csv", ("photo", "label"), *rows))
-    assert (result.scored, result.all) == (6, 100)
+    assert (result["scored"], result["all"]) == (6, 100)
 
 
 def test_files_are_matched_once_the_target_is_gone(pictures, tmp_path):
@@ -164,7 +161,7 @@ def test_files_are_matched_once_the_target_is_gone(pictures, tmp_path):
     rows = [(f"old/{f.parent.name}{f.name}", f.parent.name) for f in pictures.rglob("*.png")]
     for truth in pictures, write_rows(tmp_path / "truth.csv", ("photo", "label"), *rows):
         result = score(run, truth)
-        assert (result.scored, result.all) == (12, 100)
+        assert (result["scored"], result["all"]) == (12, 100)
 
 
 def test_bad_input_is_refused(refusal, run, truth, tmp_path):
@@ -185,11 +182,11 @@ def test_the_users_own_table_is_truth_in_any_order_and_in_part(clusters, id_colu
     source = write_rows(tmp_path / "source.csv", header, *rows(["ant", "bee"], 0))
     target = write_rows(tmp_path / "target.csv", header, *cells)
     columns = ColumnChoices(label="kind", id=id_column)
-    adapt(Request(source, target, columns=columns), run := tmp_path / "run")
+    adapt(source, target, out=(run := tmp_path / "run"), **vars(columns))
     set_labels(run, [row[-1].replace("dog", "unknown") for row in cells])
-    assert score(run, target).all == 100
+    assert score(run, target)["all"] == 100
     result = score(run, write_rows(tmp_path / "part.csv", header, *cells[::-3]))
-    assert (result.scored, result.all) == (40, 100)
+    assert (result["scored"], result["all"]) == (40, 100)
     first = "c0" if id_column else 0
     with pytest.raises(InputError, match="two labels"):
         score(run, write_rows(tmp_path / "two.csv", ("item", "label"), (first, "a"), (first, "b")))

@@ -11,14 +11,12 @@ import onnxruntime
 import pytest
 from PIL import Image
 
-from outland import InputError
+from outland import InputError, adapt
 from outland.data.read import ColumnChoices
 from outland.encoders.base import Compute
-from outland.fitting import Options
-from outland.runs.adapt import adapt
 from outland.runs.export import export
 from outland.runs.predict import predict
-from outland.runs.request import Request
+from outland.store.model_folder import load_model
 from outland.store.predictions_file import read_predictions
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
@@ -29,9 +27,9 @@ DOCS = (Path(__file__).parents[1] / "docs" / "deploy.md").read_text(encoding="ut
 def fit_and_export(folder, source, target, columns=None, later=None, **options):
     """Returns what `predict` says of the later items. The export is folder/model.onnx."""
     columns = columns or ColumnChoices()
-    adapt(Request(source, target, Options(**options), columns), folder / "run")
+    adapt(source, target, out=folder / "run", **options, **vars(columns))
     predict(folder / "run", later or target, folder / "later.csv", ColumnChoices(), Compute())
-    export(folder / "run", folder / "model.onnx")
+    export(load_model(folder / "run"), folder / "model.onnx")
     return read_predictions(folder / "later.csv")
 
 
@@ -170,13 +168,13 @@ def test_the_text_example_of_the_docs_agrees_with_predict(sentence_folder, tmp_p
 def test_the_command_sets_the_threshold_and_replaces_nothing_unasked(
     outland, refusal, vector_files, tmp_path
 ):
-    adapt(Request(*vector_files), run := tmp_path / "run")
+    adapt(*vector_files, out=(run := tmp_path / "run"))
     outland("export", run, "--out", out := tmp_path / "model.onnx", "--threshold", 1)
     session = onnxruntime.InferenceSession(out)
     (labels,) = session.run(["label"], {"vectors": np.load(vector_files[1])["x"]})
     assert set(labels) == {"ant", "bee", "cat"}
     assert "--overwrite" in refusal("export", run, "--out", out)
     with pytest.raises(InputError, match="inside a model folder"):
-        export(run, run / "model" / "network.onnx", overwrite=True)
+        export(load_model(run), run / "model" / "network.onnx", overwrite=True)
     with pytest.raises(InputError, match="choose fp32 or int8"):
-        export(run, tmp_path / "other.onnx", "bf16")
+        export(load_model(run), tmp_path / "other.onnx", "bf16")

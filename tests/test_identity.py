@@ -10,17 +10,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from outland import InputError, OutlandWarning
+from outland import InputError, OutlandWarning, adapt
 from outland.data.identity import item_keys
 from outland.data.read import ColumnChoices, read_items
 from outland.encoders.base import Compute
-from outland.fitting import Options
-from outland.runs.adapt import adapt
 from outland.runs.embed import embed
-from outland.runs.evaluate import evaluate
 from outland.runs.predict import predict
-from outland.runs.request import Request, prepare
-from outland.runs.sort import sort
+from outland.runs.run import open_run
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
 
@@ -49,15 +45,17 @@ class Work:
     def adapt(self, target=None, name="t.csv", out="run", fix=None, **columns):
         if target is not None:
             self.save(name, target.drop(columns="label"))
-        request = Request(self.source, self.folder / name, Options(), ColumnChoices(**columns), fix)
-        return adapt(request, self.folder / out, overwrite=True)
+        inputs = self.source, self.folder / name
+        return adapt(
+            *inputs, corrections=fix, out=self.folder / out, overwrite=True, **columns
+        ).summary
 
     def sheet(self, rows, label, keyed=True):
         sheet = pd.read_csv(self.run / "audit.csv").set_index("item").loc[rows].assign(label=label)
         return sheet.reset_index(names="item")[["item", "label", "key"][: 2 + keyed]]
 
     def score(self, truth, run="run", predictions=None):
-        return evaluate(self.folder / run, truth, predictions, ColumnChoices())
+        return open_run(self.folder / run).evaluate(truth, predictions=predictions)
 
 
 @pytest.fixture
@@ -161,15 +159,20 @@ def test_renamed_pictures_keep_their_corrections_and_replaced_ones_do_not(tmp_pa
 
     for folder in "source/ant", "source/bee", "target":
         draw(folder)
-    inputs = tmp_path / "source", tmp_path / "target", Options(encoder="none")
-    adapt(Request(*inputs), run := tmp_path / "run")
+    inputs = tmp_path / "source", tmp_path / "target"
+    adapt(*inputs, encoder="none", out=(run := tmp_path / "run"))
     (fix := run / "fix.csv").write_text("item,label\n1.png,dog\n")
     (tmp_path / "target/1.png").rename(tmp_path / "target/9.png")
-    assert list(prepare(Request(*inputs, corrections=fix), run)[2].labelling.corrections) == [3]
+    assert (
+        len(
+            adapt(*inputs, encoder="none", corrections=fix, out=tmp_path / "b").summary["corrected"]
+        )
+        == 1
+    )
     (tmp_path / "target/9.png").unlink()
     draw("target")
     with pytest.raises(InputError, match="not in this target"):
-        prepare(Request(*inputs, corrections=fix), run)
+        adapt(*inputs, encoder="none", corrections=fix, out=run, overwrite=True)
 
 
 @pytest.mark.parametrize(("keyed", "out"), [(True, "run"), (True, "second"), (False, "second")])
@@ -177,7 +180,7 @@ def test_an_audit_follows_its_items(work, keyed, out):
     audit = work.save("run/audit.csv", work.sheet(work.target.index, work.target.label, keyed))
     work.adapt(work.target.sort_values("f0"), out=out)
     result = work.score(audit, out)
-    assert (result.scored, result.all > 90) == (60, True)
+    assert (result["scored"], result["all"] > 90) == (60, True)
 
 
 def test_a_filled_audit_is_kept_and_refused_for_other_items(work):
@@ -196,8 +199,8 @@ def test_an_audits_unknown_is_right_once_the_group_has_a_name(work):
     work.adapt(fix=work.save("fix.csv", work.sheet(work.dogs, "hound")))
     assert (pd.read_csv(work.run / "predictions.csv").label == "hound").sum() > 6
     result = work.score(audit)
-    assert result.unk == 100
-    assert "unknown" not in [mistake.truth for mistake in result.mistakes]
+    assert result["unk"] == 100
+    assert "unknown" not in [mistake["truth"] for mistake in result["mistakes"]]
 
 
 COPIES = {
@@ -215,7 +218,7 @@ COPIES = {
 def test_truth_is_found_in_an_inexact_copy(work, copy):
     truth = COPIES[copy](work.target.sample(frac=1, random_state=0))
     result = work.score(work.save("truth.csv", truth))
-    assert (result.scored, result.all > 90) == (len(truth), True)
+    assert (result["scored"], result["all"] > 90) == (len(truth), True)
 
 
 def test_truth_of_other_items_is_refused(work):
@@ -228,7 +231,7 @@ def test_later_predictions_are_scored_only_against_their_own_rows(work):
     work.adapt(work.target.sort_values("label"))
     file, out = work.save("later.csv", later), work.folder / "out.csv"
     predict(work.run, file, out, ColumnChoices(), Compute())
-    assert work.score(file, predictions=out).all > 90
+    assert work.score(file, predictions=out)["all"] > 90
     with pytest.raises(InputError, match="not those that were predicted"):
         work.score(work.save("truth.csv", later[::-1]), predictions=out)
 
@@ -247,7 +250,7 @@ def test_predictions_sorted_in_a_spreadsheet_still_belong_to_their_items(work):
     frame = pd.read_csv(work.run / "predictions.csv")
     frame["label"] = labels = work.target.label.replace("dog", "café")
     frame.sort_values("label").to_csv(work.run / "predictions.csv", index=False, encoding="cp1252")
-    sort(work.run, work.folder / "out.csv")
+    open_run(work.run).sort(work.folder / "out.csv")
     assert pd.read_csv(work.folder / "out.csv").label.tolist() == labels.tolist()
 
 
@@ -264,7 +267,7 @@ def test_no_command_writes_over_the_users_files(work):
         with pytest.raises(InputError, match="choose another --out"):
             predict(work.run, later, out, *reading, overwrite=True)
         with pytest.raises(InputError, match="choose another --out"):
-            sort(work.run, out, overwrite=True)
+            open_run(work.run).sort(out, overwrite=True)
     for name in "own.npz", "run/items.npz":
         with pytest.raises(InputError, match="choose another --out"):
             embed(target, folder / name, *reading, overwrite=True)

@@ -9,12 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from outland import InputError, OutlandWarning
+from outland import InputError, OutlandWarning, adapt
 from outland.data.pixels import UnreadableImage, decode
 from outland.data.read import read_items
-from outland.fitting import Options
-from outland.runs.adapt import adapt
-from outland.runs.request import Request
 from outland.store.predictions_file import read_predictions
 
 COLOURS = np.array([[[200, 30, 30], [30, 200, 30]], [[30, 30, 200], [255, 255, 255]]], np.uint8)
@@ -184,7 +181,7 @@ def test_a_messy_folder(tmp_path, source):
     (source / "blue").mkdir()
     (source / "red" / "cut.jpg").write_bytes(whole[:100])
 
-    adapt(Request(source, target, Options(encoder="none")), tmp_path / "run")
+    adapt(source, target, out=tmp_path / "run", encoder="none")
     rows = read_predictions(tmp_path / "run" / "predictions.csv")
     summary = json.loads((tmp_path / "run" / "summary.json").read_text())
     broken = ["=odd, name.png", "cut.jpg", "empty.png"]

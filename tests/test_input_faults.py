@@ -6,14 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from outland import InputError, OpenSetClassifier, OutlandWarning
+from outland import InputError, OpenSetClassifier, OutlandWarning, adapt
 from outland.data.identity import Roster, item_keys
 from outland.data.items import Vectors
 from outland.data.labels import number_labels
 from outland.data.read import ColumnChoices, read_items
-from outland.runs.adapt import adapt
 from outland.runs.corrections import read_corrections
-from outland.runs.request import Request
 from outland.store.predictions_file import read_predictions
 
 KNOWN = ["ant", "bee", "cat"]
@@ -82,7 +80,7 @@ def test_labels_of_a_table_stay_text(tmp_path, task, labels, written):
     kinds = pl.Series(y).replace(KNOWN, labels)
     pl.DataFrame(x).with_columns(label=kinds).write_csv(tmp_path / "s.csv")
     pl.DataFrame(target).write_csv(tmp_path / "t.csv")
-    adapt(Request(tmp_path / "s.csv", tmp_path / "t.csv"), tmp_path / "run")
+    adapt(tmp_path / "s.csv", tmp_path / "t.csv", out=tmp_path / "run")
     file = tmp_path / "run" / "predictions.csv"
     with file.open(encoding="utf-8") as rows:
         assert {row["closest"] for row in csv.DictReader(rows)} == set(written)

@@ -7,21 +7,19 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from outland import InputError, OpenSetClassifier, OutlandWarning
+from outland import InputError, OpenSetClassifier, OutlandWarning, adapt
 from outland.data.read import ColumnChoices
 from outland.encoders.base import Compute
 from outland.encoders.cache import VectorCache
 from outland.files import whole_folder
-from outland.fitting import Options
-from outland.runs.adapt import adapt
 from outland.runs.embed import embed
 from outland.runs.predict import predict
-from outland.runs.request import Request
 from outland.store.model_folder import load_model
 from outland.store.predictions_file import read_predictions
 from outland.store.run_folder import read_summary
@@ -36,7 +34,7 @@ def contents(folder):
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory, vector_files):
     out = tmp_path_factory.mktemp("first") / "run"
-    adapt(Request(*vector_files), out)
+    adapt(*vector_files, out=out)
     return out
 
 
@@ -99,7 +97,7 @@ def test_adapt_killed_while_writing_leaves_the_old_run_and_blocks_nothing(run, v
     assert killed_at(11, run.parent, "main()", *arguments)
     assert list(run.parent.glob(".*/new/model/*")), "the kill should come amid the writing"
     assert contents(run) == before
-    adapt(Request(*vector_files, Options(seed=2)), run, overwrite=True)
+    adapt(*vector_files, out=run, overwrite=True, seed=2)
     assert read_summary(run)["seed"] == 2
     assert list(run.parent.iterdir()) == [run]
 
@@ -129,17 +127,17 @@ def test_a_full_disk_leaves_the_old_results(run, vector_files, outland):
 def test_a_failing_run_leaves_the_old_one(run, vector_files):
     before = contents(run)
     with pytest.raises(InputError, match="cannot read vectors"):
-        adapt(Request(*vector_files, Options(encoder="resnet18")), run, overwrite=True)
+        adapt(*vector_files, out=run, overwrite=True, encoder="resnet18")
     assert contents(run) == before
 
 
 def test_only_a_run_is_replaced_and_only_when_asked(tmp_path, run, vector_files):
     with pytest.raises(InputError, match="--overwrite"):
-        adapt(Request(*vector_files), run)
+        adapt(*vector_files, out=run)
     (tmp_path / "thesis").mkdir()
     (tmp_path / "thesis" / "summary.json").write_text("{}")
     with pytest.raises(InputError, match="not a run folder"):
-        adapt(Request(*vector_files), tmp_path / "thesis", overwrite=True)
+        adapt(*vector_files, out=tmp_path / "thesis", overwrite=True)
     with pytest.raises(InputError, match="holds more than a model"):
         OpenSetClassifier.load(run).save(tmp_path / "thesis")
     assert contents(tmp_path / "thesis") == {"summary.json": b"{}"}
@@ -150,7 +148,7 @@ def test_the_users_own_files_in_a_run_survive_overwrite(run, vector_files):
     own = {"corrections.csv": b"item,label\n0,cat\n", "notes/a.txt": b"a", "model/why.txt": b"b"}
     for name, content in own.items():
         (run / name).write_bytes(content)
-    adapt(Request(*vector_files, corrections=run / "corrections.csv"), run, overwrite=True)
+    adapt(*vector_files, out=run, overwrite=True, corrections=run / "corrections.csv")
     assert read_summary(run)["corrected"] == ["0"]
     assert all((run / name).read_bytes() == content for name, content in own.items())
 
@@ -163,12 +161,10 @@ def test_an_out_that_is_or_holds_an_input_is_refused(tmp_path, run, vector_files
     table = tmp_path / "tables" / "t.csv"
     table.write_text("a,b\n1,2\n")
     before, rest = contents(tmp_path), (ColumnChoices(), Compute())
-    edited = Request(*vector_files, corrections=run / "predictions.csv")
+    edited = partial(adapt, *vector_files, corrections=run / "predictions.csv", out=run)
     for job, arguments in (
-        (adapt, (Request(source, inside), run)),
-        (adapt, (Request(source, inside), inside)),
-        (adapt, (Request(source, inside), tmp_path / "link")),
-        (adapt, (edited, run)),
+        *((partial(adapt, out=out), (source, inside)) for out in (run, inside, tmp_path / "link")),
+        (edited, ()),
         (embed, (inside, inside, *rest)),
         (predict, (run, table, table, *rest)),
         (predict, (run, table.parent, table, *rest)),

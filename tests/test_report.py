@@ -7,20 +7,18 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from outland import adapt
+from outland.data.identity import Roster
 from outland.data.items import Images, Items
-from outland.data.read import ColumnChoices
 from outland.encoders.base import Encoded
 from outland.encoders.images import Pixels
-from outland.fitting import Options, fit
 from outland.predictor import Predictions
 from outland.report import charts, write_report
 from outland.report.content import Column
 from outland.report.layout import lay_out
 from outland.report.traits import keywords, traits
 from outland.report.wording import percent, without_folders
-from outland.runs.adapt import adapt
 from outland.runs.audit import audit_rows
-from outland.runs.request import Request, prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
 
@@ -44,9 +42,9 @@ def test_a_table_report_names_columns_and_gives_nothing_else_away(clusters, tmp_
             heat = values[8] % 1 + 50 * (label == "dog")
             lines.append(",".join([*map(str, values[:8]), str(heat) * (k > 0), "private", label]))
         (folder / f"{name}.csv").write_text("\n".join(lines))
-    columns = ColumnChoices(ignore=("owner",))
-    request = Request(folder / "source.csv", folder / "target.csv", columns=columns)
-    summary = adapt(request, tmp_path / "run")
+    summary = adapt(
+        folder / "source.csv", folder / "target.csv", ignore="owner", out=tmp_path / "run"
+    ).summary
     page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
     text = words_of(page)
     assert f"{summary['counts']['unknown'] / 120:.0%} of 120 items are unknown, in" in text
@@ -63,8 +61,7 @@ def test_the_page_stays_small_for_a_million_noisy_images_of_many_classes(tmp_pat
     rng = np.random.default_rng(0)
     n_items, n_classes = 1_000_000, 3000
     np.savez(small := tmp_path / "small.npz", x=rng.normal(size=(40, 4)), y=np.arange(40) % 2)
-    summary = adapt(Request(small, small), tmp_path / "run")
-    adaptation = fit(prepare(Request(small, small))[2])
+    run = adapt(small, small)
     classes = np.array([f"class {k}" for k in range(n_classes)])
     score = rng.random(n_items, dtype=np.float32)
     closest = rng.integers(n_classes, size=n_items)
@@ -76,25 +73,16 @@ def test_the_page_stays_small_for_a_million_noisy_images_of_many_classes(tmp_pat
         confidence = property(lambda _: np.maximum(score, 1 - score))
 
     labels = np.arange(4 * n_classes) % n_classes
-    labelling = replace(adaptation.plan.labelling, classes=classes, source=labels)
     vectors = rng.normal(size=(n_items, 4)).astype(np.float32)
-    adaptation = replace(
-        adaptation,
-        plan=replace(adaptation.plan, labelling=labelling),
-        predictions=Sparse(classes, "unknown", score, score, score > 0.5, {}),
-        predictor=replace(adaptation.predictor, encoder=Pixels(2, 1)),
-        source=Encoded(vectors[: len(labels)]),
-        target=Encoded(vectors),
-    )
-    vars(adaptation)["groups"] = rng.integers(1, 500, n_items) * (score > 0.5)
-    counts = np.bincount(adaptation.predictions.numbers).tolist()
-    summary["classes"], summary["groups"] = classes.tolist(), 499
-    summary["counts"] = dict(zip([*summary["classes"], "unknown"], counts, strict=True))
     noise = Image.fromarray(255 * rng.integers(2, size=(112, 112, 3), dtype=np.uint8))
-    source, target = (Items(Images([noise] * n), range(n)) for n in (len(labels), n_items))
-    page = tmp_path / "report.html"
-    keys = np.arange(1, n_items + 1, dtype=np.uint64)
-    write_report(page, adaptation, source, target, summary, audit_rows(keys, (), 0), keys)
+    run.labelling = replace(run.labelling, classes=classes, source=labels)
+    run.labelled = Sparse(classes, "unknown", score, score, score > 0.5, {})
+    run.predictor = replace(run.predictor, encoder=Pixels(2, 1), classes=classes)
+    run.source_vectors, run.target_vectors = Encoded(vectors[: len(labels)]), Encoded(vectors)
+    run.groups = rng.integers(1, 500, n_items) * (score > 0.5)
+    run.source, run.target = (Items(Images([noise] * n), range(n)) for n in (len(labels), n_items))
+    run.roster = Roster(range(n_items), np.arange(1, n_items + 1, dtype=np.uint64))
+    write_report(page := tmp_path / "report.html", run, audit_rows(run.roster.keys, (), 0))
     assert page.read_text(encoding="utf-8").count("data:image/jpeg") > 1000
     assert page.stat().st_size < 10_000_000
 
@@ -103,8 +91,7 @@ def test_the_page_stays_small_for_a_million_noisy_images_of_many_classes(tmp_pat
 @pytest.mark.parametrize("n_items", [1, 30])
 def test_extreme_targets_get_a_report(vector_files, n_items, threshold, tmp_path):
     np.save(tmp_path / "same.npy", np.zeros((n_items, 16)))
-    request = Request(vector_files[0], tmp_path / "same.npy", Options(threshold=threshold))
-    adapt(request, tmp_path / "run")
+    adapt(vector_files[0], tmp_path / "same.npy", threshold=threshold, out=tmp_path / "run")
     page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
     assert f"of {n_items} item" in words_of(page)
     assert not re.search(r'["\s>]nan["\s<]', page)
@@ -166,15 +153,15 @@ def test_the_audit_is_a_random_sample_that_corrections_hardly_change():
 
 
 def test_the_users_labels_in_a_run_folder_outlive_its_replacement(vector_files, tmp_path):
-    adapt(Request(*vector_files), run := tmp_path / "run")
+    adapt(*vector_files, out=(run := tmp_path / "run"))
     header, first, *rest = read_rows(run / "audit.csv")
     assert (header, len(rest), first[1]) == (["item", "label", "key"], 99, "")
-    adapt(Request(*vector_files, Options(seed=1)), run, overwrite=True)
+    adapt(*vector_files, out=run, overwrite=True, seed=1)
     assert read_rows(run / "audit.csv")[1] != first
     sheets = {"audit.csv": f"item,label\n{first[0]},ant\n", "fix.csv": "item,label\n3,bee\n"}
     for name, text in sheets.items():
         (run / name).write_text(text)
-    adapt(Request(*vector_files, corrections=run / "fix.csv"), run, overwrite=True)
+    adapt(*vector_files, out=run, overwrite=True, corrections=run / "fix.csv")
     assert json.loads((run / "summary.json").read_text())["corrected"] == ["3"]
     assert {name: (run / name).read_text() for name in sheets} == sheets
 
@@ -192,8 +179,8 @@ def test_tables_of_categories_and_pictures_get_a_report(features, threshold, tmp
             cells = {"photo": str(photo), "colour": colours[k % len(colours)]}
             lines.append(",".join([*map(cells.get, features.split(",")), "ab"[k % 5 % 2]]))
         (tmp_path / f"{name}.csv").write_text("\n".join(lines))
-    options = Options(encoder="none", threshold=threshold)
-    adapt(Request(tmp_path / "source.csv", tmp_path / "target.csv", options), tmp_path / "run")
+    options = {"encoder": "none", "threshold": threshold}
+    adapt(tmp_path / "source.csv", tmp_path / "target.csv", out=tmp_path / "run", **options)
     page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
     assert ("data:image/jpeg" if "photo" in features else "<td>&lt;b&gt;</td>") in page
     assert str(tmp_path) not in page

@@ -8,11 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from outland.data.read import ColumnChoices
-from outland.fitting import Options
-from outland.runs.adapt import adapt
-from outland.runs.evaluate import evaluate
-from outland.runs.request import Request
+from outland import adapt
+from outland.runs.run import open_run
 from outland.store.predictions_file import read_predictions
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
@@ -66,7 +63,7 @@ def read_sheet(path):
 def test_naming_a_group_makes_a_class_and_later_corrections_add_to_it(
     open_report, vector_files, tmp_path
 ):
-    adapt(Request(*vector_files), run := tmp_path / "run")
+    adapt(*vector_files, out=(run := tmp_path / "run"))
     page = open_report(run)
     assert page.inner_text("h1").startswith("25% of 160 items are unknown")
     assert page.locator("#map circle").count() == 280
@@ -79,9 +76,9 @@ def test_naming_a_group_makes_a_class_and_later_corrections_add_to_it(
     group.locator("input[data-row]").first.fill("dog")
     first = read_sheet(corrections := download(page, "corrections.csv", tmp_path))
 
-    summary = adapt(Request(*vector_files, corrections=corrections), run, overwrite=True)
+    summary = adapt(*vector_files, out=run, overwrite=True, corrections=corrections).summary
     assert summary["counts"]["dog"] >= 30
-    assert evaluate(run, vector_files[1], None, ColumnChoices()).recall["dog"] >= 75
+    assert open_run(run).evaluate(vector_files[1])["recall"]["dog"] >= 75
 
     page = open_report(run)
     box = page.locator(".class", has=page.get_by_role("heading", name="ant")).locator("input").first
@@ -91,16 +88,16 @@ def test_naming_a_group_makes_a_class_and_later_corrections_add_to_it(
 
 
 def test_an_audit_in_the_page_is_scored_with_intervals(open_report, vector_files, tmp_path):
-    adapt(Request(*vector_files), run := tmp_path / "run")
+    adapt(*vector_files, out=(run := tmp_path / "run"))
     truth, page = np.load(vector_files[1])["y"], open_report(run)
     page.click("#audit summary")
     for box in page.locator("#audit input").all()[:12]:
         box.fill(str(truth[int(box.get_attribute("data-row"))]))
     audit = download(page, "audit.csv", tmp_path)
     assert list(read_sheet(audit)) == list(read_sheet(run / "audit.csv"))[:12]
-    result = evaluate(run, audit, None, ColumnChoices())
-    assert (result.scored, result.all) == (12, 100)
-    assert result.intervals["all"][0] < 90
+    result = open_run(run).evaluate(audit)
+    assert (result["scored"], result["all"]) == (12, 100)
+    assert result["intervals"]["all"][0] < 90
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid these file names")
@@ -113,8 +110,8 @@ def test_pictures_show_and_odd_names_stay_text(open_report, tmp_path):
             pixels = rng.integers(256, size=(12, 18, 3), dtype=np.uint8)
             Image.fromarray(pixels).save(tmp_path / folder / f"{name}.png")
     (tmp_path / "target" / f"{MARKUP}.jpg").write_text("broken")
-    inputs = tmp_path / "source", tmp_path / "target", Options(encoder="none")
-    adapt(Request(*inputs), run := tmp_path / "run")
+    inputs = tmp_path / "source", tmp_path / "target"
+    adapt(*inputs, encoder="none", out=(run := tmp_path / "run"))
 
     page = open_report(run)
     assert MARKUP in page.locator(".class h3").all_inner_texts()
@@ -124,7 +121,7 @@ def test_pictures_show_and_odd_names_stay_text(open_report, tmp_path):
         box.fill('=1,"2"')
     corrections = download(page, "corrections.csv", tmp_path)
     assert set(read_sheet(corrections).values()) == {'\'=1,"2"'}
-    adapt(Request(*inputs, corrections=corrections), run, overwrite=True)
+    adapt(*inputs, encoder="none", out=run, overwrite=True, corrections=corrections)
     assert read_predictions(run / "predictions.csv").labels.count('=1,"2"') == len(names)
 
     page.set_viewport_size({"width": 380, "height": 700})

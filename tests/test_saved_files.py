@@ -9,14 +9,11 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from outland import InputError, OutlandWarning
+from outland import InputError, OutlandWarning, adapt
 from outland.data.read import ColumnChoices, read_items
 from outland.data.tables import json_lines, text
 from outland.data.tables.cells import read_cells
-from outland.runs.adapt import adapt
-from outland.runs.evaluate import evaluate
-from outland.runs.request import Request
-from outland.runs.sort import sort
+from outland.runs.run import open_run
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
 
@@ -107,12 +104,12 @@ def test_sheets_are_named_for_every_input(tmp_path, frames):
         fix = pd.DataFrame({"item": [2], "label": frames[1].label[2]})
         fix.to_excel(writer, sheet_name="fix", index=False)
     source, target, sheet = (tmp_path / f"book.xlsx#{n}" for n in ("last YEAR", "Q1.2", "fix"))
-    summary = adapt(Request(source, target, corrections=sheet), run := tmp_path / "run")
+    summary = adapt(source, target, out=(run := tmp_path / "run"), corrections=sheet).summary
     assert (summary["items"], summary["corrected"]) == ({"source": 30, "target": 45}, ["2"])
-    assert evaluate(run, target, None, ColumnChoices()).scored == 44
-    assert sort(run, tmp_path / "out.xlsx").total() == 45
+    assert open_run(run).evaluate(target)["scored"] == 44
+    assert open_run(run).sort(tmp_path / "out.xlsx").total() == 45
     with pytest.raises(InputError, match="destroy the input"):
-        sort(run, book, overwrite=True)
+        open_run(run).sort(book, overwrite=True)
     with pytest.raises(InputError, match=r"on the sheets 'Last year', 'Q1\.2'; name one"):
         read_items(book, "required")
     with pytest.raises(InputError, match="no sheet 'Q2'"):
@@ -137,8 +134,8 @@ CELLS = [
 
 def sorted_sheet(folder, source, target):
     source.to_csv(folder / "s.csv", index=False)
-    adapt(Request(folder / "s.csv", target), folder / "run")
-    sort(folder / "run", folder / "out.xlsx")
+    adapt(folder / "s.csv", target, out=folder / "run")
+    open_run(folder / "run").sort(folder / "out.xlsx")
     return openpyxl.load_workbook(folder / "out.xlsx").active
 
 

@@ -7,12 +7,9 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from outland import InputError
+from outland import InputError, adapt
 from outland.data.read import ColumnChoices
-from outland.fitting import Options
-from outland.runs.adapt import adapt
-from outland.runs.request import Request
-from outland.runs.sort import sort
+from outland.runs.run import open_run
 from outland.runs.sorted_images import Names
 from outland.store.predictions_file import read_predictions
 
@@ -43,8 +40,13 @@ def photo_run(tmp_path):
     labels = {"one/0": "ant", "two/0": "ant", "one/1": "../../up", "two/1": "/tmp/Ant"}
     labels |= {"one/2": ":tmp:ant", "two/2": "unknown"}
     rows = [("item", "label"), *((f"{item}.png", label) for item, label in labels.items())]
-    inputs = tmp_path / "source", tmp_path / "target", Options(encoder="none")
-    adapt(Request(*inputs, corrections=write_rows(tmp_path / "fix.csv", rows)), tmp_path / "run")
+    inputs = tmp_path / "source", tmp_path / "target"
+    adapt(
+        *inputs,
+        encoder="none",
+        out=tmp_path / "run",
+        corrections=write_rows(tmp_path / "fix.csv", rows),
+    )
     return tmp_path / "run"
 
 
@@ -74,7 +76,7 @@ def test_any_class_name_becomes_one_visible_folder(name, tmp_path):
 
 
 def test_nothing_is_replaced_and_no_input_is_written_to(photo_run, tmp_path):
-    sort(photo_run, tmp_path / "sorted")
+    open_run(photo_run).sort(tmp_path / "sorted")
     before = contents(tmp_path)
     for out, reason in {
         "sorted": "never replaces",
@@ -84,36 +86,36 @@ def test_nothing_is_replaced_and_no_input_is_written_to(photo_run, tmp_path):
         "sorted.csv": "must be a folder",
     }.items():
         with pytest.raises(InputError, match=reason):
-            sort(photo_run, tmp_path / out, overwrite=True)
+            open_run(photo_run).sort(tmp_path / out, overwrite=True)
     assert contents(tmp_path) == before
 
 
 def test_a_target_that_moved_or_changed(photo_run, tmp_path):
     moved = (tmp_path / "target").rename(tmp_path / "moved")
     with pytest.raises(InputError, match="--target"):
-        sort(photo_run, tmp_path / "sorted")
-    assert sort(photo_run, tmp_path / "sorted", moved).total() == 7
+        open_run(photo_run).sort(tmp_path / "sorted")
+    assert open_run(photo_run, target=moved).sort(tmp_path / "sorted").total() == 7
     shutil.copy(moved / "one/0.png", moved / "new.png")
     with pytest.raises(InputError, match="gained items"):
-        sort(photo_run, tmp_path / "again", moved)
+        open_run(photo_run, target=moved).sort(tmp_path / "again")
     (moved / "one/0.png").unlink()
-    assert sort(photo_run, tmp_path / "renamed", moved).total() == 7
+    assert open_run(photo_run, target=moved).sort(tmp_path / "renamed").total() == 7
     (moved / "new.png").unlink()
     with pytest.raises(InputError, match="no longer has"):
-        sort(photo_run, tmp_path / "again", moved)
+        open_run(photo_run, target=moved).sort(tmp_path / "again")
 
 
 def test_images_in_an_array_become_png_files_and_vectors_are_refused(vector_files, tmp_path):
     x = np.random.default_rng(0).integers(256, size=(12, 8, 8), dtype=np.uint8)
     np.savez(images := tmp_path / "images.npz", x=x, y=np.arange(12) % 2)
-    adapt(Request(images, images, Options(encoder="none")), tmp_path / "run")
-    sort(tmp_path / "run", tmp_path / "sorted")
+    adapt(images, images, out=tmp_path / "run", encoder="none")
+    open_run(tmp_path / "run").sort(tmp_path / "sorted")
     files = sorted((tmp_path / "sorted").rglob("*.png"), key=lambda file: int(file.stem))
     np.testing.assert_array_equal([Image.open(file) for file in files], x)
 
-    adapt(Request(*vector_files), tmp_path / "vectors")
+    adapt(*vector_files, out=tmp_path / "vectors")
     with pytest.raises(InputError, match="holds vectors"):
-        sort(tmp_path / "vectors", tmp_path / "sorted.csv")
+        open_run(tmp_path / "vectors").sort(tmp_path / "sorted.csv")
 
 
 def table_run(folder, clusters, **columns):
@@ -127,13 +129,13 @@ def table_run(folder, clusters, **columns):
     cells = list(rows(["ant", "bee", "dog"], 1))
     target = write_rows(folder / "target.csv", [["Export"], [], header, *cells], delimiter=";")
     choices = ColumnChoices(label="label", ignore=("@note", "code")[: 2 - len(columns)], **columns)
-    adapt(Request(source, target, columns=choices), folder / "run")
+    adapt(source, target, out=folder / "run", **vars(choices))
     return cells, read_predictions(folder / "run/predictions.csv")
 
 
 def test_a_table_comes_back_with_its_own_cells_and_the_results(clusters, tmp_path):
     cells, predictions = table_run(tmp_path, clusters)
-    sort(tmp_path / "run", tmp_path / "out.csv")
+    open_run(tmp_path / "run").sort(tmp_path / "out.csv")
     with (tmp_path / "out.csv").open(newline="") as file:
         header, *rows = csv.reader(file)
     assert (
@@ -143,14 +145,14 @@ def test_a_table_comes_back_with_its_own_cells_and_the_results(clusters, tmp_pat
     assert [row[7] for row in rows] == predictions.labels
     assert [int(row[11] or 0) for row in rows] == predictions.groups.tolist()
     with pytest.raises(InputError, match="--overwrite"):
-        sort(tmp_path / "run", tmp_path / "out.csv")
+        open_run(tmp_path / "run").sort(tmp_path / "out.csv")
     with pytest.raises(InputError, match="destroy the input"):
-        sort(tmp_path / "run", tmp_path / "target.csv", overwrite=True)
+        open_run(tmp_path / "run").sort(tmp_path / "target.csv", overwrite=True)
     with pytest.raises(InputError, match="is a table"):
-        sort(tmp_path / "run", tmp_path / "folder")
+        open_run(tmp_path / "run").sort(tmp_path / "folder")
 
     for name, read in {"out.xlsx": pl.read_excel, "out.parquet": pl.read_parquet}.items():
-        sort(tmp_path / "run", tmp_path / name)
+        open_run(tmp_path / "run").sort(tmp_path / name)
         table = read(tmp_path / name)
         assert table.row(7)[:7] == ("007", *map(float, cells[7][1:5]), "=1+1", cells[7][6])
         assert table["outland_label"].to_list() == predictions.labels
@@ -165,7 +167,7 @@ def reverse_rows(table: Path):
 def test_a_reordered_table_gets_each_rows_own_results(clusters, tmp_path, columns):
     cells, predictions = table_run(tmp_path, clusters, **columns)
     reverse_rows(tmp_path / "target.csv")
-    sort(tmp_path / "run", tmp_path / "out.csv")
+    open_run(tmp_path / "run").sort(tmp_path / "out.csv")
     table = pl.read_csv(tmp_path / "out.csv", infer_schema=False)
     expected = zip((row[0] for row in cells), predictions.labels, strict=True)
     assert table["code", "outland_label"].rows() == list(expected)[::-1]
@@ -176,6 +178,6 @@ def test_a_table_of_image_paths_sorts_into_folders(photo_run, tmp_path):
     rows = [(file.relative_to(tmp_path), file.parent.name) for file in files]
     table = write_rows(tmp_path / "photos.csv", [("photo", "label"), *rows])
     for source in (table, tmp_path / "source"):
-        adapt(Request(source, table, Options(encoder="none")), photo_run, overwrite=True)
-        sort(photo_run, out := tmp_path / f"sorted-{source.stem}")
+        adapt(source, table, out=photo_run, overwrite=True, encoder="none")
+        open_run(photo_run).sort(out := tmp_path / f"sorted-{source.stem}")
         assert sorted(contents(out).values()) == sorted(file.read_bytes() for file in files)

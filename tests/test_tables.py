@@ -7,15 +7,14 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from outland import InputError, OutlandWarning
+from outland import InputError, OutlandWarning, adapt
 from outland.data.read import ColumnChoices, read_items
 from outland.encoders import choose_encoder
 from outland.encoders.base import Compute
-from outland.fitting import Options
-from outland.runs.adapt import adapt
+from outland.options import Options
+from outland.runs.adapt import prepare
 from outland.runs.embed import embed
 from outland.runs.predict import predict
-from outland.runs.request import Request, prepare
 from outland.store.predictions_file import read_predictions
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
@@ -33,15 +32,19 @@ def frames(clusters):
     return frame(*clusters(KNOWN)), frame(*clusters([*KNOWN, "dog"], shift=0.3, seed=1))
 
 
-def written(folder, source, target, columns=KIND, **more):
+def written(folder, source, target):
     folder.mkdir(exist_ok=True)
     source.write_csv(folder / "source.csv")
     target.write_csv(folder / "target.csv")
-    return Request(folder / "source.csv", folder / "target.csv", columns=columns, **more)
+    return folder / "source.csv", folder / "target.csv"
+
+
+def prepared(files, columns=KIND):
+    return prepare(*files, None, Options(**vars(columns)))
 
 
 def run(folder, source, target, columns=KIND, **more):
-    adapt(written(folder, source, target, columns, **more), folder / "run")
+    adapt(*written(folder, source, target), out=folder / "run", **vars(columns), **more)
     return (folder / "run" / "predictions.csv").read_text()
 
 
@@ -76,11 +79,11 @@ def test_target_columns_are_matched_by_name(tmp_path, plain, frames, change):
 
 
 def test_a_missing_column_is_named(tmp_path, plain, frames):
-    request = written(tmp_path, frames[0], frames[1].drop("column_3"))
+    files = written(tmp_path, frames[0], frames[1].drop("column_3"))
     with pytest.raises(InputError, match=r"target\.csv has no column 'column_3'"):
-        prepare(request)
+        prepared(files)
     with pytest.raises(InputError, match=r"target\.csv has no column 'column_3'"):
-        predict(plain[0] / "run", request.target, tmp_path / "p.csv", ColumnChoices(), Compute())
+        predict(plain[0] / "run", files[1], tmp_path / "p.csv", ColumnChoices(), Compute())
     assert not (tmp_path / "p.csv").exists()
 
 
@@ -120,20 +123,21 @@ def test_ordinary_columns_stay_features(tmp_path):
             "kind": rng.choice(KNOWN, 60),
         }
     )
-    roles = prepare(written(tmp_path, frame, frame))[0].data.roles
+    roles = prepared(written(tmp_path, frame, frame)).source.data.roles
     assert list(roles.of.values()) == [*["number"] * 4, "category", "category", "text", "label"]
 
 
 def test_numbers_with_units_are_not_taken_for_identifiers(tmp_path, frames):
     source = frames[0].with_columns(mass=pl.format("{} kg", "column_0"))
     with pytest.raises(InputError, match=r"line 2, has '.* kg' in the column 'mass'"):
-        prepare(written(tmp_path, source, source))
+        prepared(written(tmp_path, source, source))
 
 
 def test_vectors_by_hand(tmp_path):
     (tmp_path / "s.csv").write_text("a,c,kind\n1,red,x\n2,blue,x\n9,red,y\n4,blue,y\n")
     (tmp_path / "t.csv").write_text("c,a,note\nRED,,-\ngreen,5,-\n,n/a,-\n")
-    source, target, *_ = prepare(Request(tmp_path / "s.csv", tmp_path / "t.csv", columns=KIND))
+    read = prepared((tmp_path / "s.csv", tmp_path / "t.csv"))
+    source, target = read.source, read.target
     encoder = choose_encoder(source.data, target.data, "auto", "auto", Compute())
     with pytest.warns(OutlandWarning) as caught:
         encoded = encoder.encode(target.data, Compute())
@@ -167,7 +171,7 @@ def test_ids_name_the_items_also_later(tmp_path, frames):
 )
 def test_wrong_choices_are_refused(tmp_path, frames, columns, message):
     with pytest.raises(InputError, match=message):
-        prepare(written(tmp_path, *frames, columns))
+        prepared(written(tmp_path, *frames), columns)
 
 
 def test_an_ignored_column_need_not_be_in_the_target(tmp_path, plain, frames):
@@ -177,9 +181,9 @@ def test_an_ignored_column_need_not_be_in_the_target(tmp_path, plain, frames):
 
 
 def test_dry_run_shows_roles_and_counts_and_writes_nothing(tmp_path, frames, outland):
-    request = written(tmp_path, frames[0].with_row_index("id"), frames[1])
+    files = written(tmp_path, frames[0].with_row_index("id"), frames[1])
     options = "--label", "kind", "--background", "cat", "--dry-run", "--out", tmp_path / "run"
-    shown = " ".join(outland("adapt", request.source, request.target, *options).stdout.split())
+    shown = " ".join(outland("adapt", *files, *options).stdout.split())
     for part in ("(identifier) 'id'", "category 'colour'", "ant 40", "Background: 40", "time: "):
         assert part in shown
     assert not (tmp_path / "run").exists()
@@ -212,7 +216,7 @@ def catalogue(tmp_path):
 
 def test_image_column_with_a_missing_file_and_an_empty_cell(tmp_path, catalogue):
     target = pl.concat([pl.DataFrame({"photo": ["gone.png", None], "kind": "?"}), catalogue])
-    run(tmp_path, catalogue, target, options=Options(encoder="none"))
+    run(tmp_path, catalogue, target, encoder="none")
     rows = read_predictions(tmp_path / "run" / "predictions.csv")
     assert rows.closest == ["", "", *catalogue["kind"]]
     skipped = json.loads((tmp_path / "run" / "summary.json").read_text())["skipped"]
@@ -223,8 +227,9 @@ def test_image_column_with_a_missing_file_and_an_empty_cell(tmp_path, catalogue)
 
 def test_a_table_of_photos_goes_with_a_folder_of_them(tmp_path, catalogue):
     catalogue.write_csv(tmp_path / "s.csv")
-    request = Request(tmp_path / "s.csv", tmp_path / "photos", Options(encoder="none"), KIND)
-    adapt(request, tmp_path / "run")
+    adapt(
+        tmp_path / "s.csv", tmp_path / "photos", encoder="none", label="kind", out=tmp_path / "run"
+    )
     predict(tmp_path / "run", tmp_path / "s.csv", tmp_path / "p.csv", ColumnChoices(), Compute())
     for file in (tmp_path / "run" / "predictions.csv", tmp_path / "p.csv"):
         assert read_predictions(file).closest == catalogue["kind"].to_list()
@@ -236,7 +241,7 @@ def test_gas_sensors(tmp_path, shared_data):
     reference = np.loadtxt(gas / "batch1.csv", delimiter=",", skiprows=1, usecols=range(128))
     assert source.data.roles.features == source.data.roles.numbers
     assert (source.data.cells.drop("gas").to_numpy() == reference).all()
-    summary = adapt(Request(gas / "batch1.csv", gas / "batch2.csv", columns=columns), tmp_path)
+    summary = adapt(gas / "batch1.csv", gas / "batch2.csv", out=tmp_path, **vars(columns)).summary
     truth = read_items(gas / "batch2.csv", "required", columns).labels
     closest = read_predictions(tmp_path / "predictions.csv").closest
     assert len(summary["classes"]) == 6

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
         TrainingSettings,
         reverse_gradient,
     )
+    from outland.runs.adapt import adapt
+    from outland.runs.run import Run
+    from outland.runs.run import open_run as open  # noqa: F401
     from outland.testing import check_method
 
 # Imported on first use, so that neither scikit-learn nor torch slows the command's start.
@@ -30,6 +33,8 @@ _HOMES = {
     "Draws": "outland.methods.trained",
     "Method": "outland.methods.trained",
     "OpenSetClassifier": "outland.estimator",
+    "Run": "outland.runs.run",
+    "adapt": "outland.runs.adapt",
     "TrainingSettings": "outland.methods.trained",
     "check_method": "outland.testing",
     "reverse_gradient": "outland.methods.trained",
@@ -44,9 +49,11 @@ __all__ = [
     "Method",
     "OpenSetClassifier",
     "OutlandWarning",
+    "Run",
     "TrainingError",
     "TrainingSettings",
     "__version__",
+    "adapt",
     "check_method",
     "reverse_gradient",
 ]
@@ -55,6 +62,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "metrics":
         return import_module("outland.metrics")
+    if name == "open":  # not in `__all__`, where it would hide Python's own
+        return import_module("outland.runs.run").open_run
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'outland' has no attribute {name!r}")

@@ -1,6 +1,11 @@
 """What Outland raises and warns."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_kept: ContextVar[list[str] | None] = ContextVar("kept_warnings", default=None)
 
 
 class InputError(ValueError):
@@ -16,4 +21,18 @@ class OutlandWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    if (kept := _kept.get()) is not None:
+        if message in kept:
+            return
+        kept.append(message)
     warnings.warn(message, OutlandWarning, stacklevel=2)
+
+
+@contextmanager
+def kept_warnings(messages: list[str]) -> Iterator[None]:
+    """Add each warning to `messages`, and still show it as it comes."""
+    token = _kept.set(messages)
+    try:
+        yield
+    finally:
+        _kept.reset(token)

@@ -4,7 +4,7 @@ import sys
 import traceback
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -16,18 +16,17 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, column
 
 from outland.arrays import Array
 from outland.data.columns import ColumnChoices
-from outland.data.convert import as_data, column_names
-from outland.data.items import Texts, Vectors
-from outland.data.labels import checked_labels, is_missing, label_text, respelling
-from outland.data.matching import as_kind, as_table, matched
+from outland.data.items import Vectors
+from outland.data.labels import is_missing, label_text, respelling
 from outland.drift import warn_of_drift
-from outland.encoders import kind_read_by, table_encoder, trains_encoder
+from outland.encoders import read_for, table_encoder
 from outland.encoders.base import Compute, VectorInput
 from outland.encoders.devices import resolve_device
 from outland.errors import InputError
-from outland.fitting import Options, fit, make_plan
 from outland.methods.base import Described
-from outland.predictor import DEFAULT_THRESHOLD, Predictions, Predictor, check_threshold
+from outland.options import Options
+from outland.predictor import DEFAULT_THRESHOLD, Predictions, Predictor
+from outland.runs.adapt import finish, prepare
 from outland.store.model_folder import load_model, save_model
 
 # For `check_estimator(..., expected_failed_checks=)`: the checks that forbid any rejection.
@@ -110,35 +109,22 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """`y_target` holds corrections: {row: label}, or one label or None per target item."""
         if X_target is not None:
             _check_target_was_transformed()
-        options = self._options()
-        columns = options.columns
-        source = as_data(X, "X", columns, beside=column_names(X_target))
-        labels = _labels(y, len(source))
-        if (table := as_table(source)) is not None:
-            source = table = replace(table, labels=labels)
-            for name in columns.ignore:
-                table.header.require(name)
-            table.check((), table.roles.numbers)
-            columns = replace(columns, text=table.roles.texts, image=table.roles.images)
-        target = None
-        if X_target is not None:
-            beside = () if table is None else table.cells.columns
-            is_text = isinstance(source, Texts)
-            target = as_data(X_target, "X_target", columns, prefer_texts=is_text, beside=beside)
-        source, target = matched(
-            source, target, pixels=trains_encoder(options.encoder, options.settings)
-        )
-        corrections = _corrections(y_target, X_target, 0 if target is None else len(target))
-        adaptation = fit(make_plan(source, labels, target, options, corrections))
-        self._adopt(adaptation.predictor)
-        self.target_labels_ = adaptation.predictions.labels
-        self.target_unknown_score_ = adaptation.predictions.unknown_score
-        self.target_confidence_ = adaptation.predictions.confidence
-        self.target_groups_ = adaptation.groups
-        self.group_names_ = adaptation.suggested_names
-        self.failures_ = adaptation.failures
-        self.skipped_ = adaptation.predictions.skipped
-        self.history_ = adaptation.history
+        if y is None:
+            raise InputError("OpenSetClassifier requires y to be passed, but the target y is None.")
+        if np.shape(np.asarray(y, dtype=object))[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        corrections = None if y_target is None else partial(_corrections, y_target, X_target)
+        run = prepare(X, X_target, y, self._options(), corrections, names=("X", "X_target"))
+        finish(run)
+        self._adopt(run.predictor)
+        self.target_labels_ = run.labelled.labels
+        self.target_unknown_score_ = run.labelled.unknown_score
+        self.target_confidence_ = run.labelled.confidence
+        self.target_groups_ = run.groups
+        self.group_names_ = run.summary["group_names"]
+        self.failures_ = run.summary["failures"]
+        self.skipped_ = run.labelled.skipped
+        self.history_ = run.summary["history"]
         return self
 
     def predict(self, X: Any) -> Array:
@@ -214,17 +200,13 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _predictor(self) -> Predictor:
         check_is_fitted(self)
-        return replace(self.predictor_, threshold=check_threshold(self.threshold))
+        predictor: Predictor = self.predictor_
+        return predictor.at(self.threshold)
 
     def _predictions(self, X: Any) -> Predictions:
         predictor = self._predictor()
         encoder = predictor.encoder
-        kind, columns = kind_read_by(encoder), ColumnChoices()
-        if (table := table_encoder(encoder)) is not None:
-            columns = ColumnChoices(text=table.texts, image=table.images)
-        is_text, beside = kind == Texts.kind or bool(columns.text), table.features if table else ()
-        data = as_data(X, "X", columns, prefer_texts=is_text, beside=beside)
-        data = as_kind(data, kind)
+        data = read_for(encoder, X, "X", ColumnChoices()).data
         if isinstance(data, Vectors) and isinstance(encoder, VectorInput):
             _check_width(data.values.shape[1], encoder.width)
         return predictor.predict(data, Compute(self.device, self.cache))
@@ -233,22 +215,20 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        background = () if self.background is None else self.background
         return Options(
-            method=self.method,
-            encoder=str(self.encoder),
-            precision=self.precision,
-            settings={**(self.settings or {}), **({"reject": self.reject} if self.reject else {})},
-            background=[background] if np.isscalar(background) else list(background),
-            unknown_label=self.unknown_label,
+            *(self.method, str(self.encoder)),
+            text=self.text_columns,
+            image=self.image_columns,
+            ignore=self.ignore_columns,
+            background=self.background,
+            reject=self.reject,
+            settings=self.settings,
             threshold=self.threshold,
+            unknown_label=self.unknown_label,
             seed=int(seed),
-            compute=Compute(self.device, self.cache),
-            columns=ColumnChoices(
-                text=_names(self.text_columns),
-                image=_names(self.image_columns),
-                ignore=_names(self.ignore_columns),
-            ),
+            precision=self.precision,
+            device=self.device,
+            cache=self.cache,
         )
 
 
@@ -270,12 +250,6 @@ def _check_target_was_transformed() -> None:
             )
 
 
-def _names(columns: Collection[str] | None) -> tuple[str, ...]:
-    if columns is None:
-        return ()
-    return (columns,) if isinstance(columns, str) else tuple(map(str, columns))
-
-
 def _check_width(given: int, fitted: int) -> None:
     if given != fitted:  # in scikit-learn's words
         raise InputError(
@@ -284,19 +258,7 @@ def _check_width(given: int, fitted: int) -> None:
         )
 
 
-def _labels(y: Any, n_items: int) -> Array:
-    if y is None:
-        raise InputError("OpenSetClassifier requires y to be passed, but the target y is None.")
-    # As objects, or NumPy would turn a NaN among texts into the class "nan".
-    labels = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
-    if labels.shape == (n_items, 1):
-        labels = column_or_1d(labels, warn=True)
-    return checked_labels(labels, n_items)
-
-
 def _corrections(y_target: Any, X_target: Any, n_items: int) -> dict[int, Any]:
-    if y_target is None:
-        return {}
     if not n_items:
         raise InputError("y_target corrects items of X_target; pass that too.")
     index = X_target.index if hasattr(X_target, "iloc") else None

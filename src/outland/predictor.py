@@ -1,7 +1,7 @@
 """A fitted model with its encoder and class names: all that later items need."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,9 @@ class Predictor:
     unknown_share_interval: tuple[float, float] | None = None
     rejected_share: float | None = None  # of the target of the fit, at `threshold`
     lean: float = 0.0  # see `chance_of_new`
+
+    def at(self, threshold: float | None) -> "Predictor":
+        return self if threshold is None else replace(self, threshold=check_threshold(threshold))
 
     def predict(self, data: Data, compute: Compute) -> Predictions:
         encoded = self.encoder.encode(data, compute)

@@ -44,33 +44,25 @@ def adapt(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Label a target from a labelled source."""
-    from outland.encoders.base import Compute
-    from outland.fitting import Options
+    from outland.options import Options
     from outland.runs import adapt as job
-    from outland.runs.request import Request, prepare
 
-    chosen = Options(
-        method=method,
-        encoder=encoder,
-        precision=precision,
-        settings=options.parse_settings(settings) | ({"reject": reject} if reject else {}),
-        background=background or (),
-        threshold=threshold,
-        seed=seed,
-        compute=Compute(device, not no_cache),
-    )
-    columns = options.column_choices(label, id, text, image, ignore)
-    request = Request(source, target, chosen, columns, corrections)
+    chosen: dict[str, Any] = {
+        **{"method": method, "encoder": encoder, "background": background, "reject": reject},
+        **{"label": label, "text": text, "image": image, "id": id, "ignore": ignore},
+        **{"settings": options.parse_settings(settings), "threshold": threshold, "seed": seed},
+        **{"precision": precision, "device": device, "cache": not no_cache},
+    }
     if dry_run:
         from outland.cli.dry_run import describe_plan
 
-        print(describe_plan(*prepare(request, out, is_dry=True)[:3]))
+        print(describe_plan(job.prepare(source, target, None, Options(**chosen), corrections, out)))
         return
     if out is None:
         raise InputError("Say where the run should go, with --out RUN.")
-    summary = job.adapt(request, out, overwrite=overwrite)
+    run = job.adapt(source, target, corrections=corrections, out=out, overwrite=overwrite, **chosen)
     if rank() == 0:
-        print(describe_run(summary, out))
+        print(describe_run(run.summary, out))
 
 
 def describe_run(summary: dict[str, Any], out: Path) -> str:

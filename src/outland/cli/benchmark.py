@@ -40,10 +40,9 @@ def benchmark(
     no_cache: options.NoCache = False,
 ) -> None:
     """Run a published protocol or your own, as tables and figures."""
-    from outland.encoders.base import Compute
     from outland.experiments.protocol import load_protocol
     from outland.experiments.runner import Benchmark, run_benchmark
-    from outland.fitting import Options
+    from outland.options import Options
 
     swept = options.parse_settings(sweep, "--sweep")
     asked = Benchmark(
@@ -55,7 +54,7 @@ def benchmark(
         seeds=_seeds(seeds),
         changes=options.parse_settings(settings),
         sweeps={key: _split([values]) for key, values in swept.items()},
-        options=Options(precision=precision, compute=Compute(device, not no_cache)),
+        options=Options(precision=precision, device=device, cache=not no_cache),
         held_out=held_out,
         tsne=tsne,
     )

@@ -18,17 +18,14 @@ def demo(
     from tempfile import mkdtemp
 
     from outland.experiments.demo import KNOWN_DIGITS, write_demo_data
-    from outland.fitting import Options
     from outland.runs.adapt import adapt
-    from outland.runs.evaluate import evaluate
-    from outland.runs.request import Request
 
     folder = Path(mkdtemp(prefix="outland-demo-"))
     source, target = write_demo_data(folder)
     out = out or folder / "run"
-    summary = adapt(Request(source, target, Options(encoder="none")), out, overwrite=overwrite)
+    run = adapt(source, target, encoder="none", out=out, overwrite=overwrite)
     print(f"Source: MNIST's digits {KNOWN_DIGITS[0]} to {KNOWN_DIGITS[-1]}, labelled ({source}).")
     print(f"Target: UCI's digits 0 to 9, by other writers, unlabelled ({target}).\n")
-    print(describe_run(summary, out))
+    print(describe_run(run.summary, out))
     print("\nAgainst the target's true labels, which the run never saw:")
-    print(describe_scores(evaluate(out, target, None, options.column_choices())))
+    print(describe_scores(run.evaluate(target)))

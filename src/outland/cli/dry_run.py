@@ -7,8 +7,9 @@ from outland.data.columns import some
 from outland.data.items import Images, Items, Texts
 from outland.data.labels import label_text
 from outland.data.matching import as_table
-from outland.fitting import Plan
+from outland.options import Options
 from outland.processes import cores
+from outland.record import Record
 
 # Seconds on one core, from a fast processor to a slow one. They only give the order of magnitude.
 _Span = tuple[float, float]
@@ -23,9 +24,10 @@ _PER_DIGIT_STEP: _Span = 0.02, 0.4
 _PER_FINE_TUNED_STEP: _Span = 5, 60
 
 
-def describe_plan(source: Items, target: Items, plan: Plan) -> str:
-    classes = [label_text(name) for name in plan.labelling.classes.tolist()]
-    sizes = Counter(plan.labelling.source.tolist())
+def describe_plan(run: Record) -> str:
+    source, target, options = run.source, run.target, run.options
+    classes = [label_text(name) for name in run.labelling.classes.tolist()]
+    sizes = Counter(run.labelling.source.tolist())
     counts = {name: sizes[k] for k, name in enumerate(classes)}
     lines = [
         f"Source: {len(source):,} {source.data.kind}",
@@ -36,13 +38,13 @@ def describe_plan(source: Items, target: Items, plan: Plan) -> str:
     ]
     if sizes[len(classes)]:
         lines.append(f"Background: {sizes[len(classes)]:,} items")
-    if plan.labelling.corrections:
-        lines.append(f"Corrections: {len(plan.labelling.corrections):,}")
-    fast, slow = map(_duration, _estimate(source, target, plan))
+    if run.labelling.corrections:
+        lines.append(f"Corrections: {len(run.labelling.corrections):,}")
+    fast, slow = map(_duration, _estimate(source, target, options))
     return "\n".join(
         [
             *lines,
-            f"Method: {plan.method_name}",
+            f"Method: {options.method_name}",
             f"Estimated time: {fast} to {slow} on the processor, once any weights are downloaded.",
             "Nothing was written.",
         ]
@@ -63,26 +65,26 @@ def _describe_columns(source: Items) -> list[str]:
     return ["Columns:", *map(printable, rows)]
 
 
-def _estimate(source: Items, target: Items, plan: Plan) -> _Span:
+def _estimate(source: Items, target: Items, options: Options) -> _Span:
     n_items = len(source) + len(target)
     images, texts = int(isinstance(source.data, Images)), int(isinstance(source.data, Texts))
     if (table := as_table(source.data)) is not None:
         images, texts = len(table.roles.images), len(table.roles.texts)
-    pretrained = not plan.from_pixels and plan.options.encoder != "none"
-    per_image = _PER_IMAGE_IF_FAST if plan.options.encoder == "fast" else _PER_IMAGE
+    pretrained = not options.trains_encoder and options.encoder != "none"
+    per_image = _PER_IMAGE_IF_FAST if options.encoder == "fast" else _PER_IMAGE
     work = [
         (1 + 2 * bool(images or texts), _START),
         (n_items, _PER_ITEM),
         (n_items * images / cores(), per_image if pretrained else _PER_DECODED_IMAGE),
         (n_items * texts / cores(), _PER_TEXT),
     ]
-    if hasattr(plan.settings, "epochs"):
-        a_pass = max(len(source), len(target)) / getattr(plan.settings, "batch_size", 32)
-        steps = getattr(plan.settings, "epoch_steps", None) or min(max(a_pass, 20), 150)
-        per_step = _PER_DIGIT_STEP if plan.from_pixels else _PER_VECTOR_STEP
-        if getattr(plan.settings, "finetune", False):
+    if hasattr(options.method_settings, "epochs"):
+        a_pass = max(len(source), len(target)) / getattr(options.method_settings, "batch_size", 32)
+        steps = getattr(options.method_settings, "epoch_steps", None) or min(max(a_pass, 20), 150)
+        per_step = _PER_DIGIT_STEP if options.trains_encoder else _PER_VECTOR_STEP
+        if getattr(options.method_settings, "finetune", False):
             per_step = _PER_FINE_TUNED_STEP
-        work += [(3, _START), (plan.settings.epochs * steps, per_step)]
+        work += [(3, _START), (options.method_settings.epochs * steps, per_step)]
     return sum(n * span[0] for n, span in work), sum(n * span[1] for n, span in work)
 
 

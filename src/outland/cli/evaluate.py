@@ -1,17 +1,13 @@
 import json
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from outland.cli import options
 from outland.cli.printing import printable, table
-
-if TYPE_CHECKING:
-    from outland.runs.evaluate import Evaluation
 
 _SCORES = {
     "hos": "HOS    harmonic mean of OS* and UNK",
@@ -39,43 +35,44 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
     """Score a run against true labels."""
-    from outland.runs import evaluate as job
+    from outland.runs.run import open_run
 
-    result = job.evaluate(run, truth, predictions, options.column_choices(label, id))
-    print(json.dumps(asdict(result), indent=1) if as_json else describe_scores(result))
+    result = open_run(run).evaluate(truth, predictions=predictions, label=label, id=id)
+    print(json.dumps(result, indent=1) if as_json else describe_scores(result))
 
 
-def describe_scores(result: "Evaluation") -> str:
+def describe_scores(result: dict[str, Any]) -> str:
     parts = [_scores(result), _confusion(result)]
-    if result.mistakes:
+    if result["mistakes"]:
         lines = [
-            printable(f"  {m.count:>5,}  {m.truth} labelled {m.label}, such as item {m.example}")
-            for m in result.mistakes[:_MISTAKES]
+            printable("  {count:>5,}  {truth} labelled {label}, such as item {example}".format(**m))
+            for m in result["mistakes"][:_MISTAKES]
         ]
         parts.append("\n".join(["Commonest mistakes:", *lines]))
     return "\n\n".join(parts)
 
 
-def _scores(result: "Evaluation") -> str:
-    heading = f"Scored {result.scored:,} of {result.items:,} items"
-    if result.corrected:
-        heading += f", leaving out {result.corrected:,} corrected"
+def _scores(result: dict[str, Any]) -> str:
+    heading = f"Scored {result['scored']:,} of {result['items']:,} items"
+    if result["corrected"]:
+        heading += f", leaving out {result['corrected']:,} corrected"
     heading += "."
-    if result.intervals:
+    if result["intervals"]:
         heading += " The 95% intervals hold if they were picked at random."
     spans = {
-        name: f"{low:.1f} to {high:.1f}" for name, (low, high) in (result.intervals or {}).items()
+        name: f"{low:.1f} to {high:.1f}"
+        for name, (low, high) in (result["intervals"] or {}).items()
     }
     rows = [
         (meaning, f"{value:.1f}", spans.get(name, ""))
         for name, meaning in _SCORES.items()
-        if (value := getattr(result, name)) is not None
+        if (value := result[name]) is not None
     ]
     return f"{heading}\n{table(rows)}"
 
 
-def _confusion(result: "Evaluation") -> str:
-    confusion = result.confusion
+def _confusion(result: dict[str, Any]) -> str:
+    confusion = result["confusion"]
     involved: Counter[str] = Counter(dict.fromkeys(confusion, 0))
     for truth, row in confusion.items():
         for label, count in row.items():
@@ -89,7 +86,7 @@ def _confusion(result: "Evaluation") -> str:
     rows: list[list[object]] = [["", *keys, "recall"]]
     for key, truth in zip(keys, names, strict=True):
         counts = [confusion.get(truth, {}).get(label, ".") for label in names]
-        recall = f"{result.recall[truth]:.1f}" if truth in result.recall else ""
+        recall = f"{result['recall'][truth]:.1f}" if truth in result["recall"] else ""
         rows.append([truth if is_short else f"{key} {truth[:24]}", *counts, recall])
     which = f", for the {len(names)} most confused" if len(names) < len(involved) else ""
     return f"True labels down, predicted labels across{which}:\n{table(rows)}"

@@ -20,8 +20,9 @@ def export(
 ) -> None:
     """Write the model and its encoder as one ONNX file."""
     from outland.runs import export as job
+    from outland.store.model_folder import load_model
 
-    inputs = job.export(run, out, precision, threshold, encoder_name=encoder, overwrite=overwrite)
+    inputs = job.export(load_model(run, encoder).at(threshold), out, precision, overwrite=overwrite)
     print(f"Wrote {out}, {out.stat().st_size / 1e6:.1f} MB.")
     for name, facts in inputs.items():
         encoder = ", read by {encoder} in {precision}".format(**facts) if "encoder" in facts else ""

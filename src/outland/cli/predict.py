@@ -21,19 +21,15 @@ def predict(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Label later items, each alone, without the source."""
-    from outland.data.labels import UNKNOWN
-    from outland.drift import warn_of_drift
     from outland.encoders.base import Compute
     from outland.runs import predict as job
 
     columns, compute = options.column_choices(id=id), Compute(device, not no_cache)
-    result = job.predict(
+    counts, unreadable = job.predict(
         run, input, out, columns, compute, threshold, encoder_name=encoder, overwrite=overwrite
     )
-    print(f"Labelled {result.counts.total():,} items.")
-    print(counts_table(result.counts))
-    if result.unreadable:
-        print(f"Unreadable: {result.unreadable:,}, with an empty label.")
+    print(f"Labelled {counts.total():,} items.")
+    print(counts_table(counts))
+    if unreadable:
+        print(f"Unreadable: {unreadable:,}, with an empty label.")
     print(f"Labels: {out}")
-    if threshold is None:  # another one changes the share by design
-        warn_of_drift(result.counts[UNKNOWN], result.counts.total(), result.fitted_share)

@@ -19,8 +19,8 @@ def sort(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Copy the target's images into folders, or add the results to its table."""
-    from outland.runs import sort as job
+    from outland.runs.run import open_run
 
-    counts = job.sort(run, out, target, overwrite=overwrite)
+    counts = open_run(run, target=target).sort(out, overwrite=overwrite)
     print(f"Wrote {counts.total():,} items to {out}.")
     print(counts_table(counts))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL.Image import Image
 
 from outland.arrays import Array, is_sparse
 from outland.data.arrays import array_data, sparse_data
@@ -27,7 +26,7 @@ def as_data(
 ) -> Data:
     """`prefer_texts` settles what a string is that ends like the name of an image. `beside` holds
     the column names of the table that `x` must go with."""
-    if x is None or isinstance(x, str | bytes | PathLike | Image) or type(x) is dict:
+    if x is None or isinstance(x, bytes) or _is_pil_image(x) or type(x) is dict:
         raise InputError(
             f"{where} is a single {type(x).__name__}; give an array, a data frame, "
             "or a list of texts, image paths or images."
@@ -87,7 +86,12 @@ def _listed(values: Sequence[Any], where: str, prefer_texts: bool) -> Data | Non
 def _is_picture(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype == np.uint8 and value.ndim in (2, 3)
-    return isinstance(value, Image)
+    return _is_pil_image(value)
+
+
+def _is_pil_image(value: object) -> bool:
+    """Without importing Pillow, which most inputs do not need."""
+    return hasattr(value, "getbands")
 
 
 def _array(x: Any, where: str) -> Array:

@@ -85,6 +85,11 @@ def pair(left: Iterable[tuple[int, Hashable]], right: Iterable[tuple[int, Hashab
     return {row: waiting[value].pop() for row, value in left if waiting.get(value)}
 
 
+def unkeyed(names: Sequence[str]) -> Roster:
+    is_numbered = set(names) == set(map(str, range(len(names))))
+    return Roster(range(len(names)) if is_numbered else names, np.zeros(len(names), np.uint64))
+
+
 def key_text(key: int) -> str:
     """The letter keeps a spreadsheet from reading it as a number."""
     return f"k{key:016x}" if key else ""

@@ -1,14 +1,16 @@
 """Items to vectors. Each encoder is imported on request, so that vectors load no image library."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from outland.arrays import Array
-from outland.data.items import TABLE_ROWS, Data, Images, Texts, Vectors
-from outland.data.matching import as_table
+from outland.data.columns import ColumnChoices
+from outland.data.inputs import read_input
+from outland.data.items import TABLE_ROWS, Data, Images, Items, Texts, Vectors
+from outland.data.matching import as_kind, as_table
 from outland.encoders.base import Compute, Encoder, VectorInput
 from outland.errors import InputError
 
@@ -34,10 +36,6 @@ def encoder_class(name: str) -> type[Encoder]:
     return found
 
 
-def trains_encoder(name: str, settings: Mapping[str, object]) -> bool:
-    return name in DIGIT_NETWORKS or str(settings.get("finetune")).lower() in ("true", "yes", "1")
-
-
 def kind_read_by(encoder: Encoder) -> str:
     kinds = {"base": Vectors.kind, "images": Images.kind, "texts": Texts.kind, "tables": TABLE_ROWS}
     return kinds[_HOMES[type(encoder).__name__]]
@@ -45,6 +43,16 @@ def kind_read_by(encoder: Encoder) -> str:
 
 def table_encoder(encoder: Encoder) -> "TableInput | None":
     return cast("TableInput", encoder) if kind_read_by(encoder) == TABLE_ROWS else None
+
+
+def read_for(encoder: Encoder, given: Any, where: str, columns: ColumnChoices) -> Items:
+    """Items as the encoder reads them."""
+    kind, table = kind_read_by(encoder), table_encoder(encoder)
+    if table:
+        columns = replace(columns, text=table.texts, image=table.images)
+    needed, is_text = table.features if table else (), kind == Texts.kind or bool(columns.text)
+    items = read_input(given, where, "never", columns, needed, prefer_texts=is_text)
+    return replace(items, data=as_kind(items.data, kind))
 
 
 def relocated(encoder: Encoder, name: str | None) -> Encoder:

@@ -11,7 +11,7 @@ from outland.arrays import sample_rows
 from outland.experiments.results import group_by, labeller, mean_and_spread
 from outland.experiments.splits import Problem
 from outland.experiments.trials import Row
-from outland.fitting import Adaptation
+from outland.runs.run import Run
 
 _SCORES = {"OS": "os", "OS*": "os_star", "UNK": "unk", "HOS": "hos"}
 _MAPPED_ITEMS = 1000  # of each domain
@@ -64,12 +64,12 @@ def _draw_methods(folder: Path, methods: dict[str, list[Row]]) -> None:
     _save(figure, folder, "methods")
 
 
-def draw_centroids(folder: Path, name: str, adaptation: Adaptation) -> None:
+def draw_centroids(folder: Path, name: str, run: Run) -> None:
     """For a method that logs them: how far the first target centroid is from source centroids."""
-    history = [epoch for epoch in adaptation.history if "centroid/0" in epoch]
+    history = [epoch for epoch in run.facts["history"] if "centroid/0" in epoch]
     if not history:
         return
-    classes = [_plain(str(each)) for each in adaptation.predictor.classes]
+    classes = [_plain(str(each)) for each in run.predictor.classes]
     figure, axes = _panel(6.5)
     for k, source in enumerate(classes):
         if f"centroid/{k}" in history[0]:
@@ -80,11 +80,11 @@ def draw_centroids(folder: Path, name: str, adaptation: Adaptation) -> None:
     _save(figure, folder, f"centroids-{name}")
 
 
-def draw_tsne(folder: Path, name: str, adaptation: Adaptation, problem: Problem) -> None:
+def draw_tsne(folder: Path, name: str, run: Run, problem: Problem) -> None:
     from sklearn.manifold import TSNE
 
-    classes, model = adaptation.predictor.classes, adaptation.predictor.model
-    source, target = adaptation.source, adaptation.target
+    classes, model = run.predictor.classes, run.predictor.model
+    source, target = run.source_vectors, run.target_vectors
     known = np.flatnonzero(np.isin(problem.labels[source.rows], classes))
     source_rows = known[sample_rows(len(known), _MAPPED_ITEMS)]
     target_rows = sample_rows(len(target.values), _MAPPED_ITEMS)

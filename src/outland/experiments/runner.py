@@ -13,9 +13,10 @@ from outland.experiments.splits import Problem, make_problem, make_splits, read_
 from outland.experiments.tables import write_tables
 from outland.experiments.trials import Row, Trial, run_trial
 from outland.files import check_writable
-from outland.fitting import Options, Plan
+from outland.options import Options
 from outland.processes import rank
 from outland.progress import note
+from outland.runs.run import Run
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,16 @@ def run_benchmark(benchmark: Benchmark, out: Path, *, resume: bool = False) -> s
     domains = {name: read_domain(protocol, name, benchmark.data) for name in names}
     trials = _trials(benchmark, tasks, domains)
 
-    def prepare(trial: Trial) -> tuple[Problem, Plan]:
+    def prepare(trial: Trial) -> tuple[Problem, Run]:
         problem = make_problem(trial.split, domains, trial.sampling, trial.options.seed)
-        return problem, trial.plan(problem)
+        return problem, trial.prepare(problem)
 
     for trial in trials:  # a mistyped setting should not wait for its turn
         if trial.split is trials[0].split and trial.options.seed == benchmark.seeds[0]:
             prepare(trial)
     for number, trial in enumerate(trials, 1):
-        problem, plan = prepare(trial)
-        row = trial.describe(plan)
+        problem, run = prepare(trial)
+        row = trial.describe(run)
         same = [old for old in rows if old["fingerprint"] == row["fingerprint"]]
         if any(_place(old) == _place(row) for old in same):
             continue
@@ -60,13 +61,12 @@ def run_benchmark(benchmark: Benchmark, out: Path, *, resume: bool = False) -> s
         if same:
             row = same[0] | row
         else:
-            scores, adaptation = run_trial(trial, plan, problem)
-            row |= scores
+            row |= run_trial(trial, run, problem)
             if rank() == 0 and not trial.sweep and row["seed"] == benchmark.seeds[0]:
                 out.mkdir(parents=True, exist_ok=True)
-                figures.draw_centroids(out, name, adaptation)
+                figures.draw_centroids(out, name, run)
                 if benchmark.tsne:
-                    figures.draw_tsne(out, name, adaptation, problem)
+                    figures.draw_tsne(out, name, run, problem)
         rows = [*(old for old in rows if _place(old) != _place(row)), row]
         if rank() == 0:
             write_results(out, rows)

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from outland.data.items import Items
 from outland.data.labels import UNKNOWN
 from outland.experiments.splits import Problem, Sampling, Split
-from outland.fitting import Adaptation, Options, Plan, fit, make_plan
 from outland.metrics import calibration_error, open_set_scores
-from outland.runs.adapt import versions
+from outland.options import Options
+from outland.runs.adapt import finish, prepare, versions
+from outland.runs.run import Run
 from outland.settings import make_settings
 
 # A simple baseline, and the rows of the papers' tables that are a method with settings.
@@ -47,7 +49,7 @@ class Trial:
         sampling: Sampling = make_settings(Sampling, self._given(of_data=True))
         return sampling
 
-    def plan(self, problem: Problem) -> Plan:
+    def prepare(self, problem: Problem) -> Run:
         method, settings = VARIANTS.get(self.method, (self.method, {}))
         options = replace(
             self.options,
@@ -55,13 +57,16 @@ class Trial:
             settings=settings | self._given(of_data=False),
             background=self.split.background,
         )
-        return make_plan(problem.source, problem.labels, problem.target, options)
+        source, target = (
+            Items(data, range(len(data))) for data in (problem.source, problem.target)
+        )
+        return prepare(source, target, problem.labels, options)
 
-    def describe(self, plan: Plan) -> Row:
+    def describe(self, run: Run) -> Row:
         """Trials with one `fingerprint` are the same computation, under whatever name."""
-        options, settings = plan.options, asdict(plan.settings)
-        inputs = self.split, self.sampling, len(plan.source), options.encoder, options.precision
-        identity = repr((inputs, plan.method_name, settings, options.seed, self.held_out))
+        options, settings = run.options, asdict(run.options.method_settings)
+        inputs = self.split, self.sampling, len(run.source), options.encoder, options.precision
+        identity = repr((inputs, options.method_name, settings, options.seed, self.held_out))
         return {
             "task": self.split.name,
             "method": self.method,
@@ -78,11 +83,11 @@ class Trial:
         return {key: value for key, value in given.items() if (key in about_data) == of_data}
 
 
-def run_trial(trial: Trial, plan: Plan, problem: Problem) -> tuple[Row, Adaptation]:
+def run_trial(trial: Trial, run: Run, problem: Problem) -> Row:
     started = time.perf_counter()
-    adaptation = fit(plan)
+    finish(run)
     seconds = time.perf_counter() - started
-    split, predictions, predictor = trial.split, adaptation.predictions, adaptation.predictor
+    split, predictions, predictor = trial.split, run.labelled, run.predictor
 
     def headline(labels: Any) -> float | None:
         scores = open_set_scores(problem.truth, labels, split.known)
@@ -91,17 +96,17 @@ def run_trial(trial: Trial, plan: Plan, problem: Problem) -> tuple[Row, Adaptati
     scores = open_set_scores(
         problem.truth, predictions.labels, split.known, UNKNOWN, predictions.unknown_score
     )
-    is_known, readable = np.isin(problem.truth, split.known), adaptation.target.rows
+    is_known, readable = np.isin(problem.truth, split.known), run.target_vectors.rows
     right = predictions.labels == np.where(is_known, problem.truth, UNKNOWN)
-    alone = predictor.decide(adaptation.target, *predictor.model.judge(adaptation.target.values))
+    alone = predictor.decide(run.target_vectors, *predictor.model.judge(run.target_vectors.values))
     assert predictor.unknown_share is not None
     low, high = predictor.unknown_share_interval or (None, None)
     is_sure, true_share = predictions.confidence >= 0.9, float(1 - is_known.mean())
-    row = {
+    return {
         **{key: value for key, value in asdict(scores).items() if key != "recall"},
         "score": headline(predictions.labels),
         "predict": headline(alone.labels),
-        "held_out": headline(_held_out_labels(plan, problem)) if trial.held_out else None,
+        "held_out": headline(_held_out_labels(trial, problem)) if trial.held_out else None,
         "calibration_error": calibration_error(predictions.confidence[readable], right[readable]),
         "sure": 100 * float(is_sure.mean()),
         "sure_and_wrong": 100 * float(np.mean(is_sure & ~right)),
@@ -111,26 +116,29 @@ def run_trial(trial: Trial, plan: Plan, problem: Problem) -> tuple[Row, Adaptati
         "covered": None if low is None or high is None else 100.0 * (low <= true_share <= high),
         "interval_width": None if low is None or high is None else high - low,
         "false_alarms": None if true_share else 100 * float(predictions.rejected.mean()),
-        "failed": 100.0 * bool(adaptation.failures),
+        "failed": 100.0 * bool(run.facts["failures"]),
         "rejected": float(predictions.rejected.mean()),
         "seconds": seconds,
         "source_items": len(problem.source),
         "target_items": len(problem.target),
         **{role: json.dumps(getattr(split, role)) for role in ("known", "background", "unknown")},
         "recall": json.dumps({name: round(value, 2) for name, value in scores.recall.items()}),
-        "settings": json.dumps(asdict(plan.settings)),
+        "settings": json.dumps(asdict(run.options.method_settings)),
         "precision": getattr(predictor.encoder, "precision", ""),
         "versions": json.dumps(versions()),
     }
-    return row, adaptation
 
 
-def _held_out_labels(plan: Plan, problem: Problem) -> Any:
+def _held_out_labels(trial: Trial, problem: Problem) -> Any:
     """Each item's label from `predict`, after a fit on the other four fifths of the target."""
     fold_of = np.arange(len(problem.target)) % _FOLDS
     labels = np.empty(len(fold_of), dtype=object)
     for fold in np.unique(fold_of):
         seen, unseen = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
-        predictor = fit(replace(plan, target=problem.target.take(seen))).predictor
-        labels[unseen] = predictor.predict(problem.target.take(unseen), plan.options.compute).labels
+        predictor = finish(
+            trial.prepare(replace(problem, target=problem.target.take(seen)))
+        ).predictor
+        labels[unseen] = predictor.predict(
+            problem.target.take(unseen), trial.options.compute
+        ).labels
     return labels

@@ -8,14 +8,15 @@ import numpy as np
 
 from outland.arrays import Array
 from outland.data.items import take_rows
-from outland.data.labels import label_text
+from outland.data.labels import Labelling, label_text
 from outland.encoders import name_vectors
 from outland.encoders.base import Encoded, Encoder
 from outland.errors import InputError
-from outland.fitting.plan import Plan
+from outland.methods import find_method
 from outland.methods.base import NOT_CORRECTED, Task
 from outland.model import transform
 from outland.model.step import Step
+from outland.options import Options
 
 _LARGEST_COPY = 50_000_000  # numbers; a larger target is scaled as it is read
 
@@ -34,21 +35,27 @@ class ScaledRows:
         return transform(self._scaling, take_rows(self._values, rows))
 
 
-def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[Step]) -> Task:
-    n_classes = len(plan.labelling.classes)
-    labels = plan.labelling.source[source.rows]
+def make_task(
+    labelling: Labelling,
+    options: Options,
+    source: Encoded,
+    target: Encoded,
+    scaling: Sequence[Step],
+) -> Task:
+    n_classes = len(labelling.classes)
+    labels = labelling.source[source.rows]
     corrections = np.full(len(target) + len(target.skipped), NOT_CORRECTED)
-    corrections[list(plan.labelling.corrections)] = list(plan.labelling.corrections.values())
+    corrections[list(labelling.corrections)] = list(labelling.corrections.values())
     corrections = corrections[target.rows]
     present = {*labels.tolist(), *corrections.tolist()}
-    if lost := [name for k, name in enumerate(plan.labelling.classes) if k not in present]:
+    if lost := [name for k, name in enumerate(labelling.classes) if k not in present]:
         raise InputError(f"No item of the class {str(lost[0])!r} can be read; mend or remove it.")
 
     def scaled(values: Array) -> Array:
-        return values if plan.from_pixels else transform(scaling, values)
+        return values if options.trains_encoder else transform(scaling, values)
 
     sources, known = scaled(source.values), labels < n_classes
-    is_large = len(target) * sources.shape[1] > _LARGEST_COPY and not plan.from_pixels
+    is_large = len(target) * sources.shape[1] > _LARGEST_COPY and not options.trains_encoder
     task = Task(
         source=sources if known.all() else sources[known],
         labels=labels[known],
@@ -58,17 +65,27 @@ def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[St
         else scaled(target.values),
         n_classes=n_classes,
         corrections=corrections,
-        seed=plan.options.seed,
-        class_names=[label_text(name) for name in plan.labelling.classes.tolist()],
+        seed=options.seed,
+        class_names=[label_text(name) for name in labelling.classes.tolist()],
     )
-    return task if plan.method.spreads_corrections else _with_corrections_as_source(task)
+    return (
+        task
+        if find_method(options.method).spreads_corrections
+        else _with_corrections_as_source(task)
+    )
 
 
-def with_names(task: Task, plan: Plan, encoder: Encoder, source: Encoded, target: Encoded) -> Task:
+def with_names(
+    task: Task, options: Options, encoder: Encoder, source: Encoded, target: Encoded
+) -> Task:
     """Adds each item's cosines to the classes' names, for a method and an encoder that use them."""
     # A background has no name.
-    is_wanted = plan.method.reads_names and plan.settings.names and not len(task.background)
-    names = name_vectors(encoder, task.class_names, plan.options.compute) if is_wanted else None
+    is_wanted = (
+        find_method(options.method).reads_names
+        and options.method_settings.names
+        and not len(task.background)
+    )
+    names = name_vectors(encoder, task.class_names, options.compute) if is_wanted else None
     if names is None:
         return task
     return replace(task, source_names=source.values @ names.T, target_names=target.values @ names.T)

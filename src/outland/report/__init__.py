@@ -4,16 +4,14 @@ import base64
 import hashlib
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from outland.arrays import Array
 from outland.data.cells import escape_formula
 from outland.data.identity import key_text
-from outland.data.items import Items
 from outland.data.labels import UNKNOWN
-from outland.fitting import Adaptation
+from outland.record import Record
 from outland.report import charts, wording
 from outland.report.sections import Sections
 from outland.report.selection import Selection
@@ -21,21 +19,14 @@ from outland.report.selection import Selection
 _LONGEST_CORRECTIONS = 1_000_000  # characters
 
 
-def write_report(
-    path: Path,
-    adaptation: Adaptation,
-    source: Items,
-    target: Items,
-    summary: dict[str, Any],
-    audit: Array,
-    keys: Array,
-) -> None:
+def write_report(path: Path, run: Record, audit: Array) -> None:
     """`audit` holds the rows of the target that the user is asked to label."""
-    selection = Selection(adaptation)
-    sections = Sections(selection, source, target, audit)
-    predictions, readable = adaptation.predictions, selection.numbers >= 0
+    selection = Selection(run)
+    sections = Sections(selection, audit)
+    summary, target, keys = run.summary, run.target, run.roster.keys
+    predictions, readable = run.labelled, selection.numbers >= 0
     labels = [*summary["classes"], UNKNOWN]
-    corrections = adaptation.plan.labelling.corrections
+    corrections = run.labelling.corrections
 
     def cells(row: int) -> tuple[str, str]:
         return escape_formula(str(target.names[row])), key_text(keys[row])
@@ -45,15 +36,15 @@ def write_report(
     # The next corrections.csv repeats them, unless they are too many for the page.
     repeated = earlier if size < _LONGEST_CORRECTIONS else None
     named = sections.shown_rows.union(row for row, _ in repeated or ())
-    inputs = summary["source"], summary["target"], summary["encoder"]
+    inputs = summary["source"] or "source", summary["target"] or "target", summary["encoder"]
     script = (files("outland.report") / "page" / "review.js").read_text(encoding="utf-8")
     page = (
         _environment()
         .get_template("page.html")
         .render(
             run=summary,
-            source_name=Path(summary["source"]).name,
-            target_name=Path(summary["target"]).name,
+            source_name=Path(inputs[0]).name,
+            target_name=Path(inputs[1]).name,
             encoder_name=Path(summary["encoder"]).name,
             warnings=[
                 wording.without_folders(text, inputs)
@@ -71,7 +62,7 @@ def write_report(
             bars=charts.histogram(
                 predictions.unknown_score[readable], predictions.rejected[readable]
             ),
-            curves=charts.curves(adaptation.history),
+            curves=charts.curves(run.facts["history"]),
             cells={row: cells(row) for row in named},
             earlier=repeated,
             script=script,

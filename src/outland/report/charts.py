@@ -52,12 +52,12 @@ class Curve:
 
 
 def domain_map(selection: Selection) -> Map:
-    adaptation = selection.adaptation
+    run = selection.run
     source = some(np.concatenate([each.source_rows for each in selection.classes]), _MAP_SOURCE)
     target = some(np.flatnonzero(selection.numbers >= 0), _MAP_TARGET)
-    labels, numbers = adaptation.plan.labelling.source[source], selection.numbers[target]
-    sources = selection.features(adaptation.source, source)
-    targets = selection.features(adaptation.target, target)
+    labels, numbers = run.labelling.source[source], selection.numbers[target]
+    sources = selection.features(run.source_vectors, source)
+    targets = selection.features(run.target_vectors, target)
     # A model is made for the target, and may see the whole source shifted.
     if shifts := [
         targets[numbers == k].mean(axis=0) - sources[labels == k].mean(axis=0)
@@ -68,7 +68,7 @@ def domain_map(selection: Selection) -> Map:
     places = _MAP_WIDTH * places.real + 1j * _MAP_HEIGHT * places.imag
     names = [clip(each.name, _NAME_LENGTH) for each in selection.classes]
     tags = [("source", names[k]) for k in labels]
-    for k, group in zip(numbers, adaptation.groups[target], strict=True):
+    for k, group in zip(numbers, run.groups[target], strict=True):
         unknown = f"group {group}" if group else "unknown"
         tags.append(("known", names[k]) if k < len(names) else ("unknown", unknown))
     points = [Mark(z.real, z.imag, *tag) for z, tag in zip(places.tolist(), tags, strict=True)]

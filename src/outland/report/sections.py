@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from outland.arrays import Array, dense
-from outland.data.items import Items
 from outland.encoders.base import Encoded
 from outland.report.content import Card, Column, cards, images_of, readable_columns, texts_of
 from outland.report.selection import Group, KnownClass, Selection, some, vectors_of
@@ -43,20 +42,19 @@ class ClassSection:
 
 
 class Sections:
-    def __init__(self, selection: Selection, source: Items, target: Items, audit: Array) -> None:
-        self._selection, self._source, self._target = selection, source, target
-        self._adaptation = adaptation = selection.adaptation
-        self._encoder = adaptation.predictor.encoder
+    def __init__(self, selection: Selection, audit: Array) -> None:
+        self._selection, self._run = selection, (run := selection.run)
+        self._encoder = run.predictor.encoder
         self._columns = readable_columns(self._encoder)
         self._most = min(1000, _CELLS // max(len(self._columns), 1))  # rows for statistics
         self.shown_rows: set[int] = set()  # of the target
 
         rows = some(np.concatenate([each.source_rows for each in selection.classes]), self._most)
-        labels = adaptation.plan.labelling.source[rows]
-        values = self._values(adaptation.source, rows)
+        labels = run.labelling.source[rows]
+        values = self._values(run.source_vectors, rows)
         self._telling = telling_columns(self._columns, values, labels, _WIDE_STRIP)
-        known = np.flatnonzero((selection.numbers >= 0) & ~adaptation.predictions.rejected)
-        self._known_texts = texts_of(self._encoder, target.data.take(some(known))) or []
+        known = np.flatnonzero((selection.numbers >= 0) & ~run.labelled.rejected)
+        self._known_texts = texts_of(self._encoder, run.target.data.take(some(known))) or []
 
         self.groups = [self._group(group) for group in selection.groups]
         self.classes = [self._class(known) for known in selection.shown_classes]
@@ -70,14 +68,14 @@ class Sections:
         closest = self._selection.classes[group.closest]
         # Within the target, a shift of the whole domain does not pass for a trait of the group.
         if len(closest.target_rows) >= _FEWEST_TO_COMPARE or not len(closest.source_rows):
-            domain, encoded, rows = "target", self._adaptation.target, closest.target_rows
+            domain, encoded, rows = "target", self._run.target_vectors, closest.target_rows
         else:
-            domain, encoded, rows = "source", self._adaptation.source, closest.source_rows
+            domain, encoded, rows = "source", self._run.source_vectors, closest.source_rows
         found: list[Trait] = []
         if self._columns and len(rows):
-            own = self._values(self._adaptation.target, group.sample)
+            own = self._values(self._run.target_vectors, group.sample)
             found = traits(self._columns, own, self._values(encoded, some(rows)))
-        sample = self._target.data.take(group.sample)
+        sample = self._run.target.data.take(group.sample)
         texts = texts_of(self._encoder, sample)
         words = keywords(texts, self._known_texts) if texts else []
         columns = ([trait.column for trait in found] or self._telling)[:_HALF_STRIP]
@@ -89,14 +87,14 @@ class Sections:
         columns = self._telling[:_NARROW_STRIP]
         return ClassSection(
             known,
-            Strip(cards(self._encoder, self._source.data, source, columns), columns),
+            Strip(cards(self._encoder, self._run.source.data, source, columns), columns),
             self._target_strip(typical, columns),
             self._target_strip(unsure, columns),
         )
 
     def _target_strip(self, rows: Array, columns: Sequence[Column]) -> Strip:
         self.shown_rows.update(rows.tolist())
-        return Strip(cards(self._encoder, self._target.data, rows, columns), columns)
+        return Strip(cards(self._encoder, self._run.target.data, rows, columns), columns)
 
     def _values(self, encoded: Encoded, rows: Array) -> Array:
         """One column for each of `_columns`, with any gaps filled."""

@@ -8,7 +8,7 @@ from outland.arrays import Array, sample_rows
 from outland.data.items import take_rows
 from outland.data.labels import label_text
 from outland.encoders.base import Encoded
-from outland.fitting import Adaptation
+from outland.record import Record
 
 _GROUPS = 40
 _CLASSES, _CLASS_ITEMS = 120, 720  # the items are shared among the classes
@@ -45,13 +45,13 @@ class KnownClass:
 
 
 class Selection:
-    def __init__(self, adaptation: Adaptation) -> None:
-        self.adaptation = adaptation
-        self.numbers = adaptation.predictions.numbers
-        self.closest = adaptation.predictions.closest
-        self.confidence = adaptation.predictions.confidence
+    def __init__(self, run: Record) -> None:
+        self.run = run
+        self.numbers = run.labelled.numbers
+        self.closest = run.labelled.closest
+        self.confidence = run.labelled.confidence
         self.classes = self._classes()
-        self.group_rows = _rows_by_number(adaptation.groups - 1, int(adaptation.groups.max()))
+        self.group_rows = _rows_by_number(run.groups - 1, int(run.groups.max()))
         self.groups = [
             self._group(number, rows)
             for number, rows in enumerate(self.group_rows[:_GROUPS], 1)
@@ -63,22 +63,22 @@ class Selection:
 
     def features(self, encoded: Encoded, rows: Array) -> Array:
         """Where the model sees these rows of the source or the target."""
-        return self.adaptation.predictor.model.features(vectors_of(encoded, rows))
+        return self.run.predictor.model.features(vectors_of(encoded, rows))
 
     def close_calls(self) -> tuple[Array, Array]:
         """The known and the unknown items that lie nearest to the cut."""
-        predictions = self.adaptation.predictions
+        predictions = self.run.labelled
         is_open = self.numbers >= 0
-        is_open[list(self.adaptation.plan.labelling.corrections)] = False
+        is_open[list(self.run.labelling.corrections)] = False
         by_score = np.argsort(predictions.unknown_score, kind="stable")
         by_score = by_score[is_open[by_score]]
         rejected = predictions.rejected[by_score]
         return by_score[~rejected][-_CLOSE_CALLS:], by_score[rejected][:_CLOSE_CALLS]
 
     def _classes(self) -> list[KnownClass]:
-        names = [label_text(name) for name in self.adaptation.predictions.classes.tolist()]
-        labels = self.adaptation.plan.labelling.source.copy()
-        labels[list(self.adaptation.source.skipped)] = -1
+        names = [label_text(name) for name in self.run.labelled.classes.tolist()]
+        labels = self.run.labelling.source.copy()
+        labels[list(self.run.source_vectors.skipped)] = -1
         source = _rows_by_number(labels, len(names))
         target = _rows_by_number(self.numbers, len(names))
         ratio = sum(map(len, target)) / sum(map(len, source))
@@ -94,7 +94,7 @@ class Selection:
 
     def _group(self, number: int, rows: Array) -> Group:
         sample = some(rows)
-        features = self.features(self.adaptation.target, sample)
+        features = self.features(self.run.target_vectors, sample)
         ranked = sample[np.argsort(np.linalg.norm(features - features.mean(axis=0), axis=1))]
         closest = int(np.bincount(self.closest[rows]).argmax())
         return Group(number, len(rows), closest, ranked)

@@ -8,14 +8,27 @@ import numpy as np
 from outland.data.identity import Matches, Roster
 from outland.data.items import Data
 from outland.errors import InputError, warn
-from outland.runs.saved import SavedRun, runs_near, saved_at
+from outland.record import Record
+from outland.runs.neighbours import (
+    check_not_renumbered_since,
+    holds,
+    precedes,
+    runs_near,
+    saved_at,
+    with_keys,
+)
 from outland.runs.sheets import ITEM, LABEL, Sheet
 
 _COPYING = 60  # seconds; files that were copied together are this far apart at most
 
 
 def read_corrections(
-    path: Path, source: Path, target: Path, data: Data, roster: Roster, out: Path | None
+    path: Path,
+    source: Path | None,
+    target: Path | None,
+    data: Data,
+    roster: Roster,
+    out: Path | None,
 ) -> dict[int, str]:
     """Labels by target row. `out` is where the new run goes, and perhaps an earlier one lies."""
     sheet = Sheet(path)
@@ -44,13 +57,13 @@ def read_corrections(
 
 
 def _through(
-    run: SavedRun, wanted: Roster, sheet: Path, target: Path, data: Data, roster: Roster
+    run: Record, wanted: Roster, sheet: Path, target: Path | None, data: Data, roster: Roster
 ) -> Matches | None:
     """The items as an earlier run knew them; None if that run was about something else."""
-    is_same_file = run.target == target.resolve()
+    is_same_file = target is not None and run.target_path == target
     found, known = {}, wanted
     with suppress(InputError):  # it read other columns
-        known = run.with_keys(wanted)
+        known = with_keys(run, wanted)
         if run.summary["feature_columns"]:
             roster = Roster(roster.names, run.keys_of(data))
         found = roster.find(known)
@@ -58,9 +71,9 @@ def _through(
     if not known.keys.any() or not (is_same_file or 2 * shared > len(wanted)):
         return None
     if roster.is_numbered and not wanted.keys.all():
-        run.check_not_renumbered_since(sheet)
+        check_not_renumbered_since(run, sheet)
         has_moved = found != roster.rows_named(wanted.names) and len(found) == len(wanted)
-        if has_moved and saved_at(sheet) > saved_at(target):
+        if has_moved and target and saved_at(sheet) > saved_at(target):
             raise InputError(
                 f"{sheet} names items only by their row, and {target} has them in other rows than "
                 f"{run.folder} did; download the corrections from that run's report, with keys."
@@ -69,18 +82,23 @@ def _through(
 
 
 def _check_names_hold(
-    sheet: Path, wanted: Roster, source: Path, target: Path, roster: Roster, runs: list[SavedRun]
+    sheet: Path,
+    wanted: Roster,
+    source: Path | None,
+    target: Path | None,
+    roster: Roster,
+    runs: list[Record],
 ) -> None:
     """No run shows what the sheet's names mean in this target, so nothing may speak against it."""
     for run in runs:
-        is_alike = run.summary["source"] == str(source.resolve()) or run.target == target.resolve()
-        is_candidate = run.holds(sheet) or (is_alike and run.precedes(sheet))
+        is_alike = run.facts["source"] == str(source) or (target and run.target_path == target)
+        is_candidate = holds(run, sheet) or (is_alike and precedes(run, sheet))
         if is_candidate and len(run.roster.rows_named(wanted.names)) == len(wanted):
             raise InputError(
                 f"{sheet} has no column key, and its names also fit the other items of "
                 f"{run.folder}; if it is meant for {target}, adapt that without it first."
             )
-    if roster.is_numbered and saved_at(target) > saved_at(sheet) + _COPYING:
+    if roster.is_numbered and target and saved_at(target) > saved_at(sheet) + _COPYING:
         raise InputError(
             f"{sheet} names items only by their row, and {target} was saved after it; "
             "check that its rows are still those, and save the corrections again."

@@ -4,17 +4,18 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from outland.data.identity import unkeyed
 from outland.data.labels import UNKNOWN, respelling
 from outland.data.read import ColumnChoices
 from outland.errors import InputError, warn
 from outland.metrics import Scores, confusion_counts, nmi, open_set_scores, score_intervals
-from outland.runs.saved import SavedRun, unkeyed
+from outland.record import Record
 from outland.runs.truth import in_predictions, in_target, labels_by_row, read_truth
 from outland.store.predictions_file import PredictionRows, read_predictions
-from outland.store.run_folder import PREDICTIONS
 
 UNREADABLE = "(unreadable)"
 _MISTAKES = 10
@@ -40,22 +41,21 @@ class Evaluation(Scores):
 
 
 def evaluate(
-    run: Path, truth: Path, predictions: Path | None, columns: ColumnChoices
+    run: Record, truth: Any, predictions: Path | None, columns: ColumnChoices
 ) -> Evaluation:
-    saved = SavedRun(run)
-    summary, classes = saved.summary, saved.summary["classes"]
-    rows = own = read_predictions(run / PREDICTIONS)
+    summary, classes = run.summary, run.summary["classes"]
+    rows = own = run.rows
     if predictions:
         rows = read_predictions(predictions)
     of_target = rows is own or _are_of_same_items(rows, own)
-    roster = saved.roster if of_target else unkeyed(rows.items)
-    known = read_truth(truth, saved, columns, by_number=roster.is_numbered)
-    found = in_target(known, saved) if of_target else {}
+    roster = run.roster if of_target else unkeyed(rows.items)
+    known = read_truth(truth, run, columns, by_number=roster.is_numbered)
+    found = in_target(known, run) if of_target else {}
     if not found and predictions and (known.data is not None or not of_target):
         of_target, roster = False, unkeyed(rows.items)
-        found = in_predictions(known, saved, roster, rows)
+        found = in_predictions(known, run, roster, rows)
     elif not found and known.data is not None and not roster.keys.any():  # a run of format 1
-        found = in_predictions(known, saved, roster, rows)
+        found = in_predictions(known, run, roster, rows)
     by_item = labels_by_row(known, found, roster)
     # The user may have sorted the predictions, or deleted some.
     labels = {r: by_item[k] for r, k in roster.rows_named(rows.items).items() if k in by_item}
@@ -64,7 +64,7 @@ def evaluate(
     scored = [row for row in sorted(labels) if rows.items[row] not in corrected]
     if not scored:
         raise InputError(
-            f"Every item in {truth} was given to the run as a correction; label other items."
+            f"Every item in {known.path} was given to the run as a correction; label other items."
         )
     as_in_run = cache(respelling([*classes, *summary["background"], UNKNOWN]))
     wanted = [as_in_run(labels[row]) for row in scored]
@@ -75,7 +75,7 @@ def evaluate(
             given[k], unknown_score[k] = UNKNOWN, np.nan
     scores = open_set_scores(wanted, given, classes, UNKNOWN, unknown_score)
     if scores.os_star is None:
-        warn(f"No label in {truth} is a class of the run, so all of them count as unknown.")
+        warn(f"No label in {known.path} is a class of the run, so all of them count as unknown.")
     confusion = {
         label: {UNREADABLE if name is None else name: count for name, count in row.items()}
         for label, row in confusion_counts(wanted, given, classes, UNKNOWN).items()

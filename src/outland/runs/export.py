@@ -1,30 +1,19 @@
 """A saved model to one ONNX file."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from outland.errors import InputError
 from outland.export import to_onnx
 from outland.files import check_file_destination, whole_file
-from outland.predictor import check_threshold
-from outland.store.model_folder import load_model
+from outland.predictor import Predictor
 
 
 def export(
-    run: Path,
-    out: Path,
-    precision: str = "auto",
-    threshold: float | None = None,
-    *,
-    encoder_name: str | None = None,
-    overwrite: bool = False,
+    predictor: Predictor, out: Path, precision: str = "auto", *, overwrite: bool = False
 ) -> dict[str, Any]:
     """Returns the preprocessing of each of the file's inputs."""
-    predictor = load_model(run, encoder_name)
-    if threshold is not None:
-        predictor = replace(predictor, threshold=check_threshold(threshold))
     if out.suffix.lower() != ".onnx":
         raise InputError(f"An export is an .onnx file, so --out cannot be {out}.")
     if (out.parent / "model.json").exists():

@@ -20,7 +20,9 @@ def check_out(
     check_apart(out, *inputs)
     for run in {folder for given in inputs for folder in (given, given.parent) if is_run(folder)}:
         summary = read_summary(run)
-        check_apart(out, Path(summary["source"]), Path(summary["target"]), run / PREDICTIONS)
+        check_apart(
+            out, *map(Path, filter(None, (summary["source"], summary["target"]))), run / PREDICTIONS
+        )
     real = out.resolve()
     if real.name in (PREDICTIONS, ITEMS) and is_run(real.parent):
         raise InputError(f"{out} is part of a run; choose another --out.")

@@ -1,33 +1,34 @@
 """Later items through a saved model, a bounded number at a time."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from outland.data.columns import ColumnChoices
+from outland.data.columns import ColumnChoices, Header
+from outland.data.convert import column_names
+from outland.data.inputs import path_of
 from outland.data.items import Items
-from outland.data.labels import UNKNOWN, label_text
+from outland.data.labels import UNKNOWN
 from outland.data.matching import as_kind
 from outland.data.read import stream_items
-from outland.encoders import kind_read_by, table_encoder
+from outland.drift import warn_of_drift
+from outland.encoders import kind_read_by, read_for, table_encoder
 from outland.encoders.base import Compute, Encoder
 from outland.errors import InputError, warn
 from outland.files import whole_file
-from outland.predictor import check_threshold
+from outland.predictor import Predictor
 from outland.progress import progress
 from outland.runs.outputs import check_out
 from outland.store.model_folder import load_model
-from outland.store.predictions_file import predictions_writer
+from outland.store.predictions_file import PredictionRows, predictions_writer
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _MOST_NAMED = 10  # unreadable items
-
-
-@dataclass(frozen=True)
-class Predicted:
-    counts: Counter[str]  # by label
-    unreadable: int
-    fitted_share: float | None  # rejected, of the target of the fit
 
 
 def predict(
@@ -40,10 +41,9 @@ def predict(
     *,
     encoder_name: str | None = None,
     overwrite: bool = False,
-) -> Predicted:
-    predictor = load_model(run, encoder_name)
-    if threshold is not None:
-        predictor = replace(predictor, threshold=check_threshold(threshold))
+) -> tuple[Counter[str], int]:
+    """Returns the number of items by label, and of unreadable ones."""
+    predictor = load_model(run, encoder_name).at(threshold)
     encoder = predictor.encoder
     parts, total = _stream(source, columns, encoder)
     if out.suffix.lower() not in (".csv", ".txt", ""):
@@ -51,24 +51,52 @@ def predict(
     if total is None and out.resolve().is_relative_to(source.resolve()):
         raise InputError(f"{out} would lie among the tables of {source}; choose another --out.")
     check_out(out, [source, run], getattr(encoder, "features", ()), overwrite=overwrite)
-    names = [*map(label_text, predictor.classes.tolist()), UNKNOWN]
     counts: Counter[str] = Counter()
-    unreadable = 0
-    with (
-        whole_file(out) as draft,
-        predictions_writer(draft) as append,
-        progress("Predicting", total) as advance,
-    ):
+    with whole_file(out) as draft, predictions_writer(draft) as append:
+        for rows in _labelled(predictor, parts, total, compute):
+            append(rows)
+            counts.update(rows.labels)
+    unreadable = counts.pop("", 0)
+    if threshold is None:  # another one changes the share by design
+        warn_of_drift(counts[UNKNOWN], counts.total(), predictor.rejected_share)
+    return counts, unreadable
+
+
+def predict_frame(
+    predictor: Predictor, given: Any, columns: ColumnChoices, compute: Compute
+) -> "pl.DataFrame":
+    import polars as pl
+
+    usual = getattr(predictor.encoder, "id", None)
+    if path := path_of(given):
+        parts, total = _stream(path, columns, predictor.encoder)
+    else:
+        has_id = Header(list(map(str, column_names(given))), "").find(usual)
+        items = read_for(
+            predictor.encoder, given, "the input", replace(columns, id=columns.id or has_id)
+        )
+        parts, total = iter([items]), len(items)
+    first = next(parts)
+    labelled = _labelled(predictor, chain([first], parts), total, compute)
+    frame = pl.concat(rows.frame(is_numbered=isinstance(first.names, range)) for rows in labelled)
+    warn_of_drift(
+        int((frame["label"] == UNKNOWN).sum()), frame["label"].count(), predictor.rejected_share
+    )
+    return frame
+
+
+def _labelled(
+    predictor: Predictor, parts: Iterable[Items], total: int | None, compute: Compute
+) -> Iterator[PredictionRows]:
+    encoder, unreadable = predictor.encoder, 0
+    with progress("Predicting", total) as advance:
         for part in parts:
             suited = replace(part, data=as_kind(part.data, kind_read_by(encoder)))
             for chunk in suited.chunks(encoder.chunk_size):
                 predictions = predictor.predict(chunk.data, compute)
-                append(chunk.names, predictions)
-                numbers = predictions.numbers
-                counts.update(names[number] for number in numbers[numbers >= 0].tolist())
                 unreadable = name_unreadable(chunk, predictions.skipped, unreadable)
+                yield PredictionRows.of(chunk.names, predictions)
                 advance(len(chunk))
-    return Predicted(counts, unreadable, predictor.rejected_share)
 
 
 def name_unreadable(items: Items, skipped: Mapping[int, str], so_far: int) -> int:

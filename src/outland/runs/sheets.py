@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,17 @@ COLUMNS = ITEM, LABEL, KEY = "item", "label", "key"
 
 
 class Sheet:
-    def __init__(self, path: Path, expected: Collection[str] = ()) -> None:
+    def __init__(self, given: Any, expected: Collection[str] = ()) -> None:
+        """From a path or a data frame."""
         from outland.data.tables.cells import read_cells
+        from outland.data.tables.frames import frame_cells
 
-        self.cells = read_cells(path, [*expected, *COLUMNS], may_be_empty=True)
-        self.header = Header(self.cells.columns, path)
+        self.where = given if isinstance(given, Path) else "the data frame"
+        if isinstance(given, Path):
+            self.cells = read_cells(given, [*expected, *COLUMNS], may_be_empty=True)
+        else:
+            self.cells = frame_cells(given, str(self.where))
+        self.header = Header(self.cells.columns, self.where)
 
     def column(self, name: str) -> list[str]:
         """With "" for an empty cell."""

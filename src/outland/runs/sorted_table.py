@@ -20,17 +20,21 @@ _SIGNED_NUMBER = r"^[-+][\d.,' ]*\d([eE][-+]?\d+)? ?%?$"
 
 
 def write_table(
-    out: Path, target: Path, expected: Sequence[str], predictions: PredictionRows, order: Array
+    out: Path,
+    target: Path | pl.DataFrame,
+    expected: Sequence[str],
+    predictions: PredictionRows,
+    order: Array,
 ) -> None:
     """`order` holds the row of `predictions` for each row of the target."""
     suffix = out.suffix.lower()
     if suffix not in _SUFFIXES:
         raise InputError(f"{out} must end in one of {', '.join(_SUFFIXES)}.")
-    cells = read_cells(target, expected)
+    cells = read_cells(target, expected) if isinstance(target, Path) else target
     results = _results(predictions, cells.columns)[order]
     with whole_file(out) as draft:
         if suffix == ".xlsx":
-            own = sorted_workbook.workbook_columns(target, expected)
+            own = isinstance(target, Path) and sorted_workbook.workbook_columns(target, expected)
             columns = own or sorted_workbook.frame_columns(cells)
             sorted_workbook.write(draft, columns | sorted_workbook.frame_columns(results))
         elif suffix == ".parquet":
@@ -41,19 +45,12 @@ def write_table(
 
 
 def _results(predictions: PredictionRows, columns: Iterable[str]) -> pl.DataFrame:
-    results = {
-        "label": pl.Series(predictions.labels).replace("", None),
-        "confidence": pl.Series(predictions.confidence).fill_nan(None),
-        "unknown_score": pl.Series(predictions.unknown_score).fill_nan(None),
-        "closest": pl.Series(predictions.closest).replace("", None),
-        "group": pl.Series(predictions.groups).replace(0, None),
-    }
-    taken, named = set(map(name_key, columns)), {}
-    for name, values in results.items():
-        while name_key(name) in taken:
-            name = f"outland_{name}"
-        named[name] = values
-    return pl.DataFrame(named)
+    results, taken = predictions.frame().drop("item"), set(map(name_key, columns))
+
+    def free(name: str) -> str:
+        return free(f"outland_{name}") if name_key(name) in taken else name
+
+    return results.rename(free)
 
 
 def _flat(table: pl.DataFrame) -> pl.DataFrame:

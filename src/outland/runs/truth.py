@@ -1,10 +1,11 @@
 """Reads true labels, and finds the predicted item that each belongs to. Never by order alone."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from outland.data.arrays import open_arrays
 from outland.data.columns import ColumnChoices
 from outland.data.folders import IMAGE_SUFFIXES
 from outland.data.identity import Matches, Roster, item_keys, pair
+from outland.data.inputs import path_of
 from outland.data.items import Data, Images, Items
 from outland.data.labels import is_missing, label_text
 from outland.data.matching import as_kind
@@ -20,52 +22,66 @@ from outland.data.read import is_table, read_items
 from outland.encoders import kind_read_by
 from outland.encoders.base import Compute
 from outland.errors import InputError, warn
+from outland.record import Record
 from outland.report.content import images_of
+from outland.runs.neighbours import (
+    check_not_renumbered_since,
+    holds,
+    precedes,
+    runs_near,
+    with_keys,
+)
 from outland.runs.rounded import match_rounded
-from outland.runs.saved import SavedRun, runs_near
 from outland.runs.sheets import COLUMNS, ITEM, LABEL, Sheet
 from outland.store.predictions_file import PredictionRows
+
+_IN_MEMORY = "the truth"
 
 
 @dataclass(frozen=True)
 class Truth:
-    path: Path
+    path: Path | str  # or a name for what was given in memory
     labels: Sequence[str]  # "" where there is none
     roster: Roster  # as far as the file says which items they are
     data: Data | None  # the items themselves, if it has all that the model reads
     label_column: str | None = None
 
 
-def read_truth(path: Path, run: SavedRun, named: ColumnChoices, *, by_number: bool) -> Truth:
+def read_truth(given: Any, run: Record, named: ColumnChoices, *, by_number: bool) -> Truth:
     """`by_number` says that the predicted items have only row numbers for names."""
-    if is_table(path, named):
-        truth = _from_table(path, run, named, by_number)
-    else:
+    path = path_of(given)
+    if path and not is_table(path, named):
         truth = _from_items(path, read_items(path, "required"), run, by_number)
+    elif path or hasattr(given, "columns"):
+        truth = _from_table(path or given, run, named, by_number)
+    else:
+        truth = _from_labels(given, run.roster)
     if not any(truth.labels):
-        raise InputError(f"{path} has no labels; fill in the label of some items.")
+        raise InputError(f"{truth.path} has no labels; fill in the label of some items.")
     return truth
 
 
-def in_target(truth: Truth, run: SavedRun) -> Matches:
+def in_target(truth: Truth, run: Record) -> Matches:
     """From rows of the truth to rows of the run's roster."""
     roster, wanted = run.roster, truth.roster
+    if not isinstance(truth.path, Path):
+        return roster.find(wanted)
     if roster.is_numbered and truth.data is None and not wanted.keys.any() and any(wanted.names):
         writer = _run_named_by(truth.path, run)
-        writer.check_not_renumbered_since(truth.path)
-        wanted = writer.with_keys(wanted)
+        check_not_renumbered_since(writer, truth.path)
+        wanted = with_keys(writer, wanted)
     found = roster.find(wanted)
-    if _are_enough(found, truth, roster):
+    if _are_enough(found, truth, roster) or not run.target_path:
         return found
     with suppress(InputError):  # the target has moved or changed its form
-        target = run.read(run.target)
+        target = run.read(run.target_path)
         now = Roster(target.names, run.keys_of(target.data))
         to_roster = roster.find(now) if roster.keys.any() or not roster.is_numbered else {}
         images = images_of(run.predictor.encoder, target.data)
         if isinstance(truth.data, Images) and images is not None:  # rows with more than an image
             near = Roster(target.names, item_keys(images)).find(wanted)
         elif images is None or truth.label_column:
-            near = match_rounded(truth.path, truth.label_column, run.target, now.keys)
+            near = match_rounded(truth.path, truth.label_column, run.target_path, now.keys)
         else:
             near = {}
         near = {row: to_roster[own] for row, own in near.items() if own in to_roster}
@@ -73,16 +89,16 @@ def in_target(truth: Truth, run: SavedRun) -> Matches:
     return found | _by_file_name(wanted, roster, found)
 
 
-def _run_named_by(sheet: Path, run: SavedRun) -> SavedRun:
+def _run_named_by(sheet: Path, run: Record) -> Record:
     """Row numbers are those of the run that holds the sheet, or that it was written after."""
     for other in runs_near(sheet, run.folder):
-        is_earlier = other.target == run.target and other.precedes(sheet)
-        if other.holds(sheet) or (is_earlier and not run.precedes(sheet)):
+        is_earlier = other.target_path == run.target_path and precedes(other, sheet)
+        if holds(other, sheet) or (is_earlier and not precedes(run, sheet)):
             return other
     return run
 
 
-def in_predictions(truth: Truth, run: SavedRun, roster: Roster, rows: PredictionRows) -> Matches:
+def in_predictions(truth: Truth, run: Record, roster: Roster, rows: PredictionRows) -> Matches:
     """The same for predictions of other items, which have no keys."""
     if truth.data is None and truth.roster.keys.any():
         raise InputError(
@@ -138,9 +154,25 @@ def _are_enough(found: Matches, truth: Truth, roster: Roster) -> bool:
     return len(found) >= min(len(truth.labels), len(roster))
 
 
-def _from_items(path: Path, items: Items, run: SavedRun, by_number: bool) -> Truth:
+def _from_labels(given: Any, roster: Roster) -> Truth:
+    if isinstance(given, Mapping):
+        wanted = Roster(list(map(label_text, given)), _no_keys(list(given)))
+        return Truth(_IN_MEMORY, _texts(given.values()), wanted, None)
+    if len(given) != len(roster):
+        raise InputError(
+            f"The truth has {len(given):,} labels for {len(roster):,} items; give one each, "
+            "or a dict from items to labels."
+        )
+    return Truth(_IN_MEMORY, _texts(given), roster, None)
+
+
+def _texts(labels: Iterable[object]) -> list[str]:
+    return ["" if is_missing(label) else label_text(label) for label in labels]
+
+
+def _from_items(path: Path, items: Items, run: Record, by_number: bool) -> Truth:
     assert items.labels is not None
-    labels = ["" if is_missing(label) else label_text(label) for label in items.labels.tolist()]
+    labels = _texts(items.labels.tolist())
     if path.is_dir():
         names = [""] * len(items) if by_number else items.names
         return Truth(path, labels, Roster(names, item_keys(items.data)), items.data)
@@ -151,7 +183,7 @@ def _from_items(path: Path, items: Items, run: SavedRun, by_number: bool) -> Tru
     return Truth(path, labels, Roster([""] * len(items), run.keys_of(data)), data)
 
 
-def _from_table(path: Path, run: SavedRun, named: ColumnChoices, by_number: bool) -> Truth:
+def _from_table(path: Any, run: Record, named: ColumnChoices, by_number: bool) -> Truth:
     used = run.columns
     sheet = Sheet(path, [*named.named, *used.named])
     find = sheet.header.find
@@ -171,10 +203,10 @@ def _from_table(path: Path, run: SavedRun, named: ColumnChoices, by_number: bool
     if not column and not by_number:
         column = next((c for c in sheet.cells.columns if _holds_images(sheet.column(c))), None)
         if column and data is None:
-            data = Images([path.parent / name for name in sheet.column(column)])
+            data = Images([Path(sheet.where).parent / name for name in sheet.column(column)])
             keys = item_keys(data)
     names = sheet.column(column) if column else [""] * len(labels)
-    return Truth(path, labels, Roster(names, keys), data, label)
+    return Truth(sheet.where, labels, Roster(names, keys), data, label)
 
 
 def _holds_images(cells: list[str]) -> bool:

@@ -2,69 +2,33 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from outland.arrays import Array, blocks
+from outland.arrays import Array
 from outland.data.cells import escape_formula, unescape_formula
 from outland.data.columns import Header
 from outland.data.folders import IMAGE_SUFFIXES
 from outland.data.labels import UNKNOWN, label_text
 from outland.errors import InputError
+from outland.interrupts import reclaim_interrupt
 from outland.predictor import Predictions
+
+if TYPE_CHECKING:
+    import polars as pl
 
 COLUMNS = ("item", "label", "confidence", "unknown_score", "closest", "group")
 
 
-class AppendRows(Protocol):
-    def __call__(
-        self, names: Sequence[str] | range, predictions: Predictions, groups: Array | None = None
-    ) -> None: ...
-
-
-@contextmanager
-def predictions_writer(path: Path) -> Iterator[AppendRows]:
-    """Rows can be added in parts. `groups` is 0 for an item outside every group."""
-    # File names need not be valid Unicode, and must come back as they were.
-    with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS)
-
-        def append(
-            names: Sequence[str] | range, predictions: Predictions, groups: Array | None = None
-        ) -> None:
-            writer.writerows(_rows(names, predictions, groups))
-
-        yield append
-
-
-def _rows(
-    names: Sequence[str] | range, predictions: Predictions, groups: Array | None
-) -> Iterator[Sequence[object]]:
-    texts = [escape_formula(label_text(name)) for name in predictions.classes.tolist()]
-    groups = np.zeros(len(names), dtype=int) if groups is None else groups
-    # Rounded up, so that the written score is above the threshold exactly when the true one is.
-    scores = np.ceil(predictions.unknown_score.astype(float) * 1e6) / 1e6
-    columns = predictions.rejected, predictions.confidence, scores, predictions.closest, groups
-    for rows in blocks(len(names)):
-        values = zip(names[rows], *(column[rows].tolist() for column in columns), strict=True)
-        for row, (name, rejected, confidence, score, best, group) in enumerate(values, rows.start):
-            item = escape_formula(name) if isinstance(name, str) else name
-            if row in predictions.skipped:
-                yield item, "", "", "", "", ""
-            else:
-                label = UNKNOWN if rejected else texts[best]
-                yield item, label, f"{confidence:.4f}", f"{score:.6f}", texts[best], group or ""
-
-
 @dataclass(frozen=True)
 class PredictionRows:
-    """The file read back. An unreadable item has an empty label and NaN scores."""
+    """The content of the file. An unreadable item has an empty label and NaN scores."""
 
     items: list[str]
     labels: list[str]
@@ -72,6 +36,60 @@ class PredictionRows:
     unknown_score: Array
     closest: list[str]
     groups: Array  # 0 outside every group
+
+    @classmethod
+    def of(
+        cls, names: Sequence[str] | range, predictions: Predictions, groups: Array | None = None
+    ) -> "PredictionRows":
+        texts = np.array([*map(label_text, predictions.classes.tolist()), UNKNOWN, ""], object)
+        numbers = predictions.numbers
+        return cls(
+            list(map(str, names)),
+            texts[numbers].tolist(),
+            predictions.confidence.astype(float).round(4),
+            # Rounded up, so that it is above the threshold exactly when the true score is.
+            np.ceil(predictions.unknown_score.astype(float) * 1e6) / 1e6,
+            texts[np.where(numbers < 0, -1, predictions.closest)].tolist(),
+            np.zeros(len(names), dtype=int) if groups is None else groups,
+        )
+
+    def frame(self, *, is_numbered: bool = False) -> "pl.DataFrame":
+        """With nulls for empty cells."""
+        import polars as pl
+
+        reclaim_interrupt()
+
+        # File names need not be valid Unicode.
+        items = pl.Series([item.encode(errors="replace").decode() for item in self.items])
+        columns = (
+            items.cast(pl.Int64) if is_numbered else items,
+            pl.Series(self.labels).replace("", None),
+            pl.Series(self.confidence).fill_nan(None),
+            pl.Series(self.unknown_score).fill_nan(None),
+            pl.Series(self.closest).replace("", None),
+            pl.Series(self.groups).replace(0, None),
+        )
+        return pl.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+
+
+@contextmanager
+def predictions_writer(path: Path) -> Iterator[Callable[[PredictionRows], None]]:
+    """Rows can be added in parts."""
+    # File names need not be valid Unicode, and must come back as they were.
+    with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(COLUMNS)
+        yield lambda rows: writer.writerows(_cells(rows))
+
+
+def _cells(rows: PredictionRows) -> Iterator[Sequence[object]]:
+    escaped = cache(escape_formula)
+    numbers = rows.confidence.tolist(), rows.unknown_score.tolist(), rows.groups.tolist()
+    for item, label, closest, confidence, score, group in zip(
+        rows.items, rows.labels, rows.closest, *numbers, strict=True
+    ):
+        scores = (f"{confidence:.4f}", f"{score:.6f}") if label else ("", "")
+        yield escape_formula(item), escaped(label), *scores, escaped(closest), group or ""
 
 
 def read_predictions(path: Path) -> PredictionRows:

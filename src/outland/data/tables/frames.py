@@ -15,13 +15,17 @@ from outland.data.tables.table import Table, as_text, row_origins
 from outland.errors import InputError
 
 
-def frame_table(frame: Any, where: str, choices: ColumnChoices) -> Table:
+def frame_cells(frame: Any, where: str) -> pl.DataFrame:
     """`frame` is a pandas or Polars data frame."""
     if not len(frame) or not len(frame.columns):
         raise InputError(f"{where} holds no items.")
     check_limit("items", len(frame), where)
     check_limit("columns", len(frame.columns), where)
-    cells = trimmed(frame if isinstance(frame, pl.DataFrame) else _from_pandas(frame, where))
+    return trimmed(frame if isinstance(frame, pl.DataFrame) else _from_pandas(frame, where))
+
+
+def frame_table(frame: Any, where: str, choices: ColumnChoices) -> Table:
+    cells = frame_cells(frame, where)
     origins = row_origins(range(len(cells)))
     return Table(typed(cells, where, choices, decimal_marks(cells)), where, origins, choices)
 

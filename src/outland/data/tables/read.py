@@ -21,10 +21,19 @@ from outland.errors import InputError, warn
 
 
 def read_table(path: Path, labels: Labels, choices: ColumnChoices, needed: Sequence[str]) -> Items:
-    table = joined(list(_parts(path, labels, choices, needed)))
+    return _whole(joined(list(_parts(path, labels, choices, needed))))
+
+
+def frame_items(table: Table, labels: Labels) -> Items:
+    if labels != "never" and not table.choices.label:
+        table = replace(table, choices=replace(table.choices, label=table.header.find("label")))
+    return _whole(replace(table, labels=_labels(table, labels)))
+
+
+def _whole(table: Table) -> Items:
     items = _items(table, 0)
-    if choices.id:
-        repeats = table.texts(choices.id).is_first_distinct().not_().arg_true()
+    if table.choices.id:
+        repeats = table.texts(table.choices.id).is_first_distinct().not_().arg_true()
         if len(repeats):
             raise InputError(
                 f"{table.place(repeats[0])} repeats the id {items.names[repeats[0]]!r}; "
