@@ -187,15 +187,16 @@ def test_a_wide_table_keeps_its_shape(tmp_path):
     assert read_cells(tmp_path / "wide.csv").shape == (3, 1200)
 
 
-def test_block_edges_and_the_fast_path_change_nothing(tmp_path, monkeypatch):
+def test_block_edges_change_nothing(tmp_path, monkeypatch):
     odd = {
         '"two\nlines"': "two\nlines",
         '5" disk': '5" disk',
         '"say ""hi"", go"': 'say "hi", go',
         ' "spaced"': "spaced",
         '""': None,
+        "odd\x1emarks\x1fhere": "odd marks here",
     }
-    cells = [list(odd)[k // 23 % 5] if k % 23 == 0 else f"0{k}" for k in range(400)]
+    cells = [list(odd)[k // 23 % 6] if k % 23 == 0 else f"0{k}" for k in range(400)]
     lines = [
         f"{'n/a' if k % 97 == 0 else k / 4},{cell},x{k % 2}" + "\n" * (k % 61 == 0)
         for k, cell in enumerate(cells)
@@ -206,7 +207,7 @@ def test_block_edges_and_the_fast_path_change_nothing(tmp_path, monkeypatch):
     table = read_items(path, "required", columns).data
     assert table.numbers("a").to_list() == [None if k % 97 == 0 else k / 4 for k in range(400)]
     assert table.texts("note").to_list() == [odd.get(cell, cell) for cell in cells]
-    assert table.place(399).endswith(f"line {len(path.read_text().splitlines())},")
+    assert table.place(399).endswith(f"line {len(path.read_text().split(chr(10)))},")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

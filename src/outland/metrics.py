@@ -1,4 +1,4 @@
-"""Scores for open-set predictions, in percent."""
+"""Scores for open-set predictions, in percent. scikit-learn has some, but takes 1.4 s to import."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence

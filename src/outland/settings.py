@@ -1,4 +1,7 @@
-"""Settings are frozen dataclasses. This fills them from what a user typed or passed."""
+"""Settings are frozen dataclasses. This fills them from what a user typed or passed.
+
+Pydantic would do the same, but adds 0.14 s to a command, and its messages need rewording.
+"""
 
 import math
 from collections.abc import Mapping

@@ -38,7 +38,7 @@ def as_data(
     if _is_plain_array(x) and not by_name:
         x = x[sorted(x.columns)]
     elif hasattr(x, "columns"):
-        from outland.data.tables.frames import frame_table
+        from outland.data.tables.read import frame_table
 
         return frame_table(x, where, columns or ColumnChoices())
     if is_sparse(x):

@@ -25,7 +25,8 @@ def with_columns(items: Items, path: Path, choices: ColumnChoices, size: int) ->
         return
     import polars as pl
 
-    from outland.data.tables.table import Table, row_origins
+    from outland.data.tables.rows import origins
+    from outland.data.tables.table import Table
 
     names = arrays[COLUMNS].tolist()
     categories = arrays[CATEGORIES].tolist() if CATEGORIES in arrays else []
@@ -43,9 +44,9 @@ def with_columns(items: Items, path: Path, choices: ColumnChoices, size: int) ->
         columns = [pl.Series(n, v, pl.Float64).fill_nan(None) for n, v in pairs if n]
         for name, texts in zip(categories, take_rows(cells, rows).T, strict=True):
             columns.append(pl.Series(name, texts).replace("", None).cast(pl.Categorical))
-        origins = row_origins(range(rows.start, rows.stop))
+        lines = origins(range(rows.start, rows.stop))
         own = ColumnChoices(ignore=choices.ignore)
-        table = Table(pl.DataFrame(columns), str(path), origins, own, part.labels, vectors=vectors)
+        table = Table(pl.DataFrame(columns), str(path), lines, own, part.labels, vectors=vectors)
         yield Items(table, part.names, part.labels)
 
 

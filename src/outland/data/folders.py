@@ -47,10 +47,6 @@ def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[str]:
             yield name
 
 
-def image_names(folder: Path) -> list[str]:
-    return [name for name in visible_files(folder) if _suffix(name) in IMAGE_SUFFIXES]
-
-
 def has_images(folder: Path) -> bool:
     return any(_suffix(name) in IMAGE_SUFFIXES for name in visible_files(folder))
 

@@ -1,6 +1,5 @@
 """Makes two inputs of one kind, where a table allows that. Without a table it loads no Polars."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from outland.data.items import TABLE_ROWS, Data, Images, Vectors
@@ -19,7 +18,7 @@ def as_kind(data: Data, kind: str) -> Data:
     table = as_table(data)
     if table is None or kind == TABLE_ROWS:
         return data
-    from outland.data.tables.bare import bare
+    from outland.data.tables.table import bare
 
     return bare(table, kind)
 
@@ -33,9 +32,7 @@ def matched(source: Data, target: Data | None, *, pixels: bool) -> tuple[Data, D
         kind = target.kind
     source, target = as_kind(source, kind), as_kind(target, kind)
     if (ours := as_table(source)) is not None and (theirs := as_table(target)) is not None:
-        from outland.data.tables.roles import settle_roles
-
-        source = replace(ours, settled=settle_roles(ours, theirs))
+        source = ours.beside(theirs)
     if isinstance(source, Vectors) and isinstance(target, Vectors):
         widths = source.values.shape[1], target.values.shape[1]
         if widths[0] != widths[1]:

@@ -1,4 +1,7 @@
-"""Vectors kept between runs, by the item's content and by all that shapes the vector."""
+"""Vectors kept between runs, by the item's content and by all that shapes the vector.
+
+Not `diskcache`: it unpickles what it finds, has no checksums, and writes ten times slower.
+"""
 
 import hashlib
 import sqlite3

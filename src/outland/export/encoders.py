@@ -117,12 +117,7 @@ def _for_columns(single: Input, columns: tuple[str, ...]) -> Input:
     if len(columns) == 1:
         return single
 
-    def encode(batch: ndx.Array) -> ndx.Array:
-        def encode_item(item: spox.Var) -> list[spox.Var]:
-            return [ndx.reshape(single.encode(ndx.asarray(item)), (-1,)).unwrap_spox()]
-
-        return ndx.asarray(op.scan([batch.unwrap_spox()], body=encode_item, num_scan_inputs=1)[0])
-
+    encode = _each(lambda item: ndx.reshape(single.encode(ndx.asarray(item)), (-1,)).unwrap_spox())
     return replace(single, shape=(len(columns), *single.shape), encode=encode)
 
 
@@ -142,11 +137,10 @@ def _inline(graph: onnx.ModelProto) -> Network:
 
 def _one_at_a_time(network: Network) -> Callable[[ndx.Array], ndx.Array]:
     """An int8 network scales its activations per call, so items must not share one."""
+    return _each(lambda item: op.squeeze(network(op.unsqueeze(item, op.const([0]))), op.const([0])))
 
-    def encode_item(item: spox.Var) -> list[spox.Var]:
-        first_axis = op.const([0])
-        return [op.squeeze(network(op.unsqueeze(item, first_axis)), first_axis)]
 
+def _each(step: Network) -> Callable[[ndx.Array], ndx.Array]:
     return lambda batch: ndx.asarray(
-        op.scan([batch.unwrap_spox()], body=encode_item, num_scan_inputs=1)[0]
+        op.scan([batch.unwrap_spox()], body=lambda item: [step(item)], num_scan_inputs=1)[0]
     )

@@ -51,7 +51,7 @@ def _shared_columns(copy: Data, original: Data, *, label: str | None) -> list[tu
     theirs, ours = as_table(copy), as_table(original)
     if theirs is None or ours is None:
         return []
-    from outland.data.tables.header import UNNAMED
+    from outland.data.tables.block import UNNAMED
 
     names = [n for n in theirs.cells.columns if n != label and ours.header.find(n)]
     found = []

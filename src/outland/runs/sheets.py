@@ -21,7 +21,7 @@ class Sheet:
 
     def column(self, name: str) -> list[str]:
         """With "" for an empty cell."""
-        from outland.data.tables.table import as_text
+        from outland.data.tables.cells import as_text
 
         return as_text(self.cells[self.header.require(name)]).fill_null("").to_list()
 

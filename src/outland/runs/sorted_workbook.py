@@ -14,9 +14,8 @@ import polars as pl
 
 from outland.data.columns import name_key
 from outland.data.folders import table_files, table_suffix
-from outland.data.tables.block import Block
+from outland.data.tables.block import UNNAMED, Block
 from outland.data.tables.cells import read_blocks
-from outland.data.tables.header import UNNAMED
 from outland.data.tables.numbers import NO_VALUE
 from outland.errors import InputError
 

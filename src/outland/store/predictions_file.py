@@ -116,8 +116,7 @@ def _as_written(path: Path) -> list[list[str]] | None:
 
 def _as_saved_again(path: Path) -> list[list[str]]:
     """After a trip through a spreadsheet, it is a table like any other."""
-    from outland.data.tables.cells import read_cells
-    from outland.data.tables.table import as_text
+    from outland.data.tables.cells import as_text, read_cells
 
     cells = read_cells(path, COLUMNS)
     header = Header(cells.columns, path)

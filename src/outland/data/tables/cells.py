@@ -18,9 +18,8 @@ from outland.data.folders import (
     table_suffix,
     visible_files,
 )
-from outland.data.tables.block import Block
+from outland.data.tables.block import UNNAMED, Block
 from outland.data.tables.delimited import read_delimited
-from outland.data.tables.header import UNNAMED
 from outland.data.tables.json_lines import read_json_lines
 from outland.data.tables.parquet import read_parquet
 from outland.errors import InputError, warn
@@ -108,6 +107,13 @@ def _check_whole(folder: Path, files: list[Path]) -> None:
 def tidy(texts: pl.Series) -> pl.Series:
     """One form of each accent, and no apostrophe before a formula; see `outland.data.cells`."""
     return texts.str.normalize("NFC").str.replace(r"^'('*[=+\-@\t\r])", "${1}")
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """A whole number is written the same in any numeric type."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String)
 
 
 def trimmed(cells: pl.DataFrame) -> pl.DataFrame:

@@ -1,12 +1,14 @@
-"""Numbers as people write them: 1.234,5 and (12) and 7 % and n/a."""
+"""Types the cells, and reads numbers as people write them: 1.234,5 and (12) and 7 % and n/a."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
 
-from outland.data.tables.cells import tidy
-from outland.errors import warn
+from outland.data.columns import ColumnChoices, Header
+from outland.data.limits import check_limit
+from outland.data.tables.cells import as_text, tidy, trimmed
+from outland.errors import InputError, warn
 
 NO_VALUE = (
     r"(?i)^(n/?a|n\.a\.?|nan|null|none|<na>|[-–—?.]|"
@@ -19,6 +21,44 @@ _WRITTEN_WITH = {
 }
 AMBIGUOUS = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # a thousand and more, or one and a bit
 _SAMPLE = 1000  # rows
+
+
+def typed(
+    cells: pl.DataFrame, where: object, choices: ColumnChoices, marks: Mapping[str, str | None]
+) -> pl.DataFrame:
+    """Read numbers as numbers, except in the columns that the user gave another role."""
+    verbatim = set(map(Header(cells.columns, where).find, choices.named)) if choices.named else ()
+    columns = []
+    for column in cells:
+        is_declared = isinstance(column.dtype, pl.Categorical | pl.Enum)
+        if is_declared:
+            column = trimmed(column.cast(pl.String).to_frame()).to_series()
+        if column.name in verbatim:
+            columns.append(tidy(column) if column.dtype == pl.String else column)
+        elif is_declared:  # numbers that the caller calls categories stay so
+            columns.append(as_text(_with_numbers(column, ".")).cast(pl.Categorical))
+        else:
+            columns += [
+                _with_numbers(part, marks.get(part.name)) for part in _spread(column, where)
+            ]
+    check_limit("columns", len(columns), where)
+    return pl.DataFrame(columns).fill_nan(None)
+
+
+def _spread(column: pl.Series, where: object) -> Iterator[pl.Series]:
+    """A column of vectors becomes one column per entry."""
+    if not (isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_numeric()):
+        yield column
+        return
+    vectors = column.cast(pl.List(pl.Float64))
+    lengths = vectors.list.len().drop_nulls().unique()
+    if len(lengths) > 1:
+        raise InputError(
+            f"The column {column.name!r} of {where} holds lists of different lengths; "
+            "leave it out with --ignore."
+        )
+    for k in range(lengths[0] if len(lengths) else 0):
+        yield vectors.list.get(k).alias(f"{column.name}[{k}]")
 
 
 def decimal_marks(
@@ -55,7 +95,7 @@ def _likely_mark(columns: list[pl.Series], file: Path) -> str | None:
     return mark
 
 
-def with_numbers(column: pl.Series, mark: str | None) -> pl.Series:
+def _with_numbers(column: pl.Series, mark: str | None) -> pl.Series:
     """The column as floats if it has nothing else; else as text, its numbers spelled plainly."""
     dtype = column.dtype
     if dtype.is_numeric() or isinstance(dtype, pl.Boolean | pl.Null):

@@ -1,8 +1,9 @@
-"""From table files to items."""
+"""From table files and data frames to items."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,11 +12,10 @@ from outland.arrays import Array
 from outland.data.columns import ColumnChoices, Header, some
 from outland.data.items import Items, Labels
 from outland.data.limits import check_limit
-from outland.data.tables.block import Block
-from outland.data.tables.cells import read_blocks
-from outland.data.tables.frames import typed
-from outland.data.tables.header import UNNAMED
-from outland.data.tables.numbers import decimal_marks
+from outland.data.tables.block import UNNAMED, distinct_names
+from outland.data.tables.cells import read_blocks, trimmed
+from outland.data.tables.numbers import decimal_marks, typed
+from outland.data.tables.rows import origins
 from outland.data.tables.table import Table, joined
 from outland.errors import InputError, warn
 
@@ -23,13 +23,12 @@ from outland.errors import InputError, warn
 def read_table(path: Path, labels: Labels, choices: ColumnChoices, needed: Sequence[str]) -> Items:
     table = joined(list(_parts(path, labels, choices, needed)))
     items = _items(table, 0)
-    if choices.id:
-        repeats = table.texts(choices.id).is_first_distinct().not_().arg_true()
-        if len(repeats):
-            raise InputError(
-                f"{table.place(repeats[0])} repeats the id {items.names[repeats[0]]!r}; "
-                "give --id a column that is different in every row."
-            )
+    if choices.id and (repeats := table.texts(choices.id).is_first_distinct().not_()).any():
+        row = repeats.arg_true()[0]
+        raise InputError(
+            f"{table.place(row)} repeats the id {items.names[row]!r}; "
+            "give --id a column that is different in every row."
+        )
     return items
 
 
@@ -78,27 +77,19 @@ def _parts(
                 features, block.file if block.delimiter == ";" else None
             )
         cells = typed(block.cells, block.file, choices, marks[block.file])
-        floats = [name for name, dtype in cells.schema.items() if dtype == pl.Float64]
-        block.numbers.update(name for name in floats if marks[block.file].get(name) != ",")
-        table = Table(cells, str(block.file), _origins(block), choices)
+        table = Table(cells, str(block.file), origins(block.lines, block.file), choices)
         if not needed:
             optional = {*map(header.find, choices.ignore), header.find(choices.label)}
             own = [n for n in cells.columns if n not in optional and not n.startswith(UNNAMED)]
             shared = shared or dict.fromkeys(own)
-            for name in own:
-                if name not in shared:
-                    raise InputError(
-                        f"{block.file} has a column {name!r} that the folder's first table lacks; "
-                        "add it there, or leave it out with --ignore."
-                    )
+            if extra := next((name for name in own if name not in shared), None):
+                raise InputError(
+                    f"{block.file} has a column {extra!r} that the folder's first table lacks; "
+                    "add it there, or leave it out with --ignore."
+                )
         for name in needed or shared:
             table.header.require(name)
         yield replace(table, where=str(path), labels=_labels(table, labels))
-
-
-def _origins(block: Block) -> pl.DataFrame:
-    name = str(block.file).encode(errors="replace").decode()
-    return pl.DataFrame({"line": block.lines}).select(pl.lit(name).alias("file"), "line")
 
 
 def _labels(table: Table, labels: Labels) -> Array | None:
@@ -123,3 +114,34 @@ def _filled(table: Table, name: str, fix: str) -> pl.Series:
         row = texts.is_null().arg_true()[0]
         raise InputError(f"{table.place(row)} has nothing in the column {name!r}; {fix}.")
     return texts
+
+
+def frame_table(frame: Any, where: str, choices: ColumnChoices) -> Table:
+    """`frame` is a pandas or Polars data frame."""
+    if not len(frame) or not len(frame.columns):
+        raise InputError(f"{where} holds no items.")
+    check_limit("items", len(frame), where)
+    check_limit("columns", len(frame.columns), where)
+    cells = trimmed(frame if isinstance(frame, pl.DataFrame) else _from_pandas(frame, where))
+    cells = typed(cells, where, choices, decimal_marks(cells))
+    return Table(cells, where, origins(range(len(cells))), choices)
+
+
+def _from_pandas(frame: Any, where: str) -> pl.DataFrame:
+    """Column by column, as `polars.from_pandas` needs pyarrow for text."""
+    distinct_names(list(map(str, frame.columns)), where)
+    return pl.DataFrame({str(name): _pandas_column(column) for name, column in frame.items()})
+
+
+def _pandas_column(column: Any) -> pl.Series:
+    if column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy(dtype=float, na_value=np.nan))
+    if column.dtype.kind == "m":
+        return pl.Series(column.to_numpy(dtype="timedelta64[us]"))
+    cells = [None if gap else cell for cell, gap in zip(column, column.isna(), strict=True)]
+    first = next((cell for cell in cells if cell is not None), None)
+    if isinstance(first, list | np.ndarray) and np.asarray(first).dtype.kind in "iuf":
+        vectors = [cell if cell is None else np.ravel(cell).tolist() for cell in cells]
+        return pl.Series(vectors, dtype=pl.List(pl.Float64), strict=False)
+    texts = pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    return texts.cast(pl.Categorical) if column.dtype.name == "category" else texts

@@ -12,9 +12,10 @@ from outland.blocks import USUAL_SHARE
 from outland.data.columns import name_key, some
 from outland.data.folders import IMAGE_SUFFIXES
 from outland.data.labels import label_text
-from outland.data.tables.header import UNNAMED
+from outland.data.tables.block import UNNAMED
+from outland.data.tables.cells import as_text
 from outland.data.tables.numbers import AMBIGUOUS
-from outland.data.tables.table import Table, as_text
+from outland.data.tables.rows import Rows
 from outland.errors import InputError, warn
 
 NUMBER, CATEGORY, TEXT, IMAGE = FEATURES = ("number", "category", "text", "image")
@@ -84,7 +85,7 @@ class Roles:
                 warn(f"These columns are left out, as {reason}: {some(names)}.")
 
 
-def find_roles(table: Table, *, keep_doubtful: bool = False) -> Roles:
+def find_roles(table: Rows, *, keep_doubtful: bool = False) -> Roles:
     """Doubtful are constants and columns with one value for each class; see `settle_roles`."""
     choices, header = table.choices, table.header
     given = {header.require(name): TEXT for name in choices.text}
@@ -107,11 +108,11 @@ def find_roles(table: Table, *, keep_doubtful: bool = False) -> Roles:
     return Roles(roles)
 
 
-def settle_roles(source: Table, target: Table) -> Roles:
+def settle_roles(source: Rows, found: Roles, target: Rows) -> Roles:
     """Only the target can show that a doubtful column of the source is a feature."""
-    roles = dict(source.roles.of)
+    roles = dict(found.of)
     classes = _classes(source)
-    for name in source.roles.named(CONSTANT, LABEL_COPY):
+    for name in found.named(CONSTANT, LABEL_COPY):
         if not target.header.find(name) or 2 * target.column(name).null_count() > len(target):
             continue
         if roles[name] == CONSTANT:
@@ -125,13 +126,13 @@ def settle_roles(source: Table, target: Table) -> Roles:
     return Roles(roles)
 
 
-def _classes(table: Table) -> pl.Series | None:
+def _classes(table: Rows) -> pl.Series | None:
     if table.labels is None:
         return None
     return pl.Series(np.unique(table.labels, return_inverse=True)[1])
 
 
-def _guess(table: Table, column: pl.Series, classes: pl.Series | None, keep_doubtful: bool) -> str:
+def _guess(table: Rows, column: pl.Series, classes: pl.Series | None, keep_doubtful: bool) -> str:
     if column.null_count() == len(column):
         return EMPTY
     if column.dtype.is_temporal() or _DATE_NAME.fullmatch(column.name):
@@ -173,7 +174,7 @@ def _counts_rows(column: pl.Series) -> bool:
     return bool((is_serial and column.n_unique() == len(values)) or (np.diff(values) > 0).all())
 
 
-def _guess_for_text(sample: Table, name: str) -> str:
+def _guess_for_text(sample: Rows, name: str) -> str:
     cells = sample.texts(name).drop_nulls()
     distinct = cells.n_unique()
 
@@ -200,7 +201,7 @@ def _guess_for_text(sample: Table, name: str) -> str:
     return IDENTIFIER if distinct > 0.9 * len(cells) else CATEGORY
 
 
-def _spells_label(table: Table, column: pl.Series) -> bool:
+def _spells_label(table: Rows, column: pl.Series) -> bool:
     assert table.labels is not None
     if column.dtype != pl.String:
         return False
@@ -210,7 +211,7 @@ def _spells_label(table: Table, column: pl.Series) -> bool:
     return bool(same.sum() > 0.9 * len(same))
 
 
-def _codes_label(table: Table, column: pl.Series) -> bool:
+def _codes_label(table: Rows, column: pl.Series) -> bool:
     """Of a column with one value for each class: whether its name or its values give it away."""
     assert table.labels is not None
     name, label = name_key(column.name), name_key(table.choices.label or "label")

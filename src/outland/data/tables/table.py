@@ -1,140 +1,36 @@
-"""Rows of a table as the content of items."""
+"""A table as the content of items: its rows, and the roles of its columns."""
 
-import os
-import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
-from outland.arrays import Array
-from outland.data.arrays import LARGEST_VALUE
-from outland.data.columns import ColumnChoices, Header
-from outland.data.folders import DELIMITED, JSON_LINES, table_suffix
-from outland.data.items import NO_PATH, TABLE_ROWS, Images
-from outland.data.tables.numbers import AMBIGUOUS
-from outland.errors import InputError
-
-if TYPE_CHECKING:
-    from outland.data.tables.roles import Roles
+from outland.data.columns import some
+from outland.data.items import TABLE_ROWS, Data, Images, Texts, Vectors
+from outland.data.tables.roles import IMAGE, TEXT, Roles, find_roles, settle_roles
+from outland.data.tables.rows import Rows
+from outland.errors import InputError, warn
 
 _SAMPLE = 4_000_000  # cells
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Rows):
     kind: ClassVar[str] = TABLE_ROWS
 
-    cells: pl.DataFrame  # floats where a column has nothing but numbers, else mostly text
-    where: str  # for messages
-    origins: pl.DataFrame  # `file`, null for a data frame, and `line` of each row
-    choices: ColumnChoices = field(default_factory=ColumnChoices)
-    labels: Array | None = None  # only to recognise a column that repeats them
-    settled: "Roles | None" = None  # the roles, once the target has had its say
-    vectors: Array | None = None  # the same rows as `embed` wrote them
-
-    def __len__(self) -> int:
-        return len(self.origins)
-
-    def take(self, rows: slice | Array) -> "Table":
-        if not isinstance(rows, slice):
-            rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows)
-        labels, vectors = (v if v is None else v[rows] for v in (self.labels, self.vectors))
-        cells, origins = self.cells[rows], self.origins[rows]
-        return replace(self, cells=cells, origins=origins, labels=labels, vectors=vectors)
+    settled: Roles | None = None
 
     @cached_property
-    def header(self) -> Header:
-        return Header(self.cells.columns, self.where)
-
-    @cached_property
-    def roles(self) -> "Roles":
+    def roles(self) -> Roles:
         """Of the columns, were this table the source of a fit."""
-        from outland.data.tables.roles import find_roles
-
         return self.settled or find_roles(self)
 
-    def column(self, name: str) -> pl.Series:
-        return self.cells.get_column(self.header.require(name))
-
-    def place(self, row: int) -> str:
-        file, line = self.origins.row(row)
-        is_text = file and table_suffix(file) in (*DELIMITED, *JSON_LINES)
-        return f"{file or self.where}, {'line' if is_text else 'row'} {line},"
-
-    def numbers(self, name: str) -> pl.Series:
-        """Floats, and null for an empty cell."""
-        cells = self.column(name)
-        is_typed = isinstance(cells.dtype, pl.Float64)
-        numbers = cells if is_typed else self.texts(name).cast(pl.Float64, strict=False)
-        sizes = np.abs(numbers.to_numpy())  # NaN where empty
-        if numbers.null_count() == cells.null_count() and not (sizes >= LARGEST_VALUE).any():
-            return numbers
-        faults = (numbers.abs() < LARGEST_VALUE).fill_null(cells.is_null()).not_()
-        row = faults.arg_true()[0]
-        value = str(cells[row])
-        if pl.Series([value]).str.contains(AMBIGUOUS).item():
-            fix = f"write {value.replace(',', '')} or {value.replace(',', '.')}, whichever it means"
-        else:
-            fix = "write a plain number below 1e18 or nothing, or --ignore the column"
-        raise InputError(f"{self.place(row)} has {value[:60]!r} in the column {name!r}; {fix}.")
-
-    def matrix(self, names: Sequence[str]) -> Array:
-        """float32 (rows, columns), and NaN for an empty cell."""
-        values = np.empty((len(names), len(self)), dtype=np.float32)
-        for row, name in zip(values, names, strict=True):
-            row[:] = self.numbers(name).to_numpy()
-        return values.T
-
-    def empty_cells(self, names: Sequence[str]) -> dict[str, Array]:
-        """Of those columns that have any."""
-        columns = zip(names, map(self.column, names), strict=True)
-        return {name: cells.is_null().to_numpy() for name, cells in columns if cells.null_count()}
-
-    def texts(self, name: str) -> pl.Series:
-        cells = self.column(name)
-        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-            raise InputError(
-                f"The column {name!r} of {self.where} holds {cells.dtype.base_type()} values; "
-                "give numbers or text."
-            )
-        return as_text(cells)
-
-    def categories(self, name: str) -> pl.Series:
-        """In one spelling, and "" for an empty cell."""
-        texts = self.texts(name).fill_null("").str.normalize("NFKC").str.to_lowercase()
-        texts = texts.str.replace_all(r"\s+", " ").str.strip_chars_end(".")
-        return texts.str.replace(r"^(-?\d+)\.0$", "${1}").replace("-0", "0")
-
-    def images(self, name: str) -> Images:
-        """A relative path starts at the folder of the table's file. An empty one is unreadable."""
-        folders = {file: Path(file or ".").parent for file in self.origins["file"].unique()}
-        cells = zip(self.texts(name), self.origins["file"], strict=True)
-        return Images([_existing(folders[file], cell) if cell else NO_PATH for cell, file in cells])
-
-    def check(self, features: Sequence[str], numbers: Sequence[str]) -> None:
-        """Refuse now what encoding these columns would refuse."""
-        for name in features:
-            self.header.require(name)
-        for name in numbers:
-            self.numbers(name)
-
-
-def row_origins(rows: range) -> pl.DataFrame:
-    """For rows that come from no table file."""
-    lines = pl.DataFrame({"line": pl.int_range(rows.start, rows.stop, eager=True)})
-    return lines.select(pl.lit(None, pl.String).alias("file"), "line")
-
-
-def as_text(cells: pl.Series) -> pl.Series:
-    """A whole number is written the same in any numeric type."""
-    if cells.dtype.is_float():
-        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return cells.cast(pl.String)
+    def beside(self, target: Rows) -> "Table":
+        """This source, once the target has had its say on the roles."""
+        return replace(self, settled=settle_roles(self, self.roles, target))
 
 
 def joined(parts: Sequence[Table]) -> Table:
@@ -161,11 +57,44 @@ def even_sample(parts: Iterable[Table]) -> tuple[Table, int]:
     return sample, total
 
 
-def _existing(folder: Path, cell: str) -> Path:
-    """The path as written, or as it would be written on another system."""
-    path = folder / cell
-    if cell.isascii() and "\\" not in cell:
-        return path
-    slashed = cell.replace("\\", "/")
-    spellings = (path, folder / slashed, folder / unicodedata.normalize("NFD", slashed))
-    return next(filter(os.path.exists, spellings), path)
+def bare(table: Table, kind: str) -> Data:
+    """As plain images, texts or vectors, for when the other side of a job is not a table."""
+    if kind == Vectors.kind:
+        return _vectors(table)
+    roles = find_roles(table, keep_doubtful=True)
+    role = IMAGE if kind == Images.kind else TEXT
+    names = roles.named(role)
+    if role == TEXT and table.cells.width == 1:
+        names = tuple(table.cells.columns)
+    if len(names) != 1:
+        raise InputError(
+            f"{table.where} must have one column of {kind} to go with other {kind}, "
+            f"but has {len(names)}; name it with --{role}."
+        )
+    if unused := [name for name in roles.features if name not in names]:
+        warn(f"Only the {kind} of {table.where} are used, and not {some(unused)}.")
+    if role == IMAGE:
+        return table.images(names[0])
+    return Texts(table.texts(names[0]).fill_null("").to_list())
+
+
+def _vectors(table: Table) -> Vectors:
+    """Vectors have no names to match, so only a source has columns left out on a guess."""
+    if table.vectors is not None:
+        return Vectors(table.vectors)
+    choices = table.choices
+    aside = set(map(table.header.find, (choices.label, choices.id, *choices.ignore)))
+    names = [name for name in table.cells.columns if name not in aside]
+    if table.labels is not None:
+        roles = find_roles(table, keep_doubtful=True)
+        roles.announce()
+        names = list(roles.features)
+    if set(names) == set(map(str, range(len(names)))):  # these name the vectors' own columns
+        names.sort(key=int)
+    values = table.matrix(names)
+    for name, is_empty in table.empty_cells(names).items():
+        raise InputError(
+            f"{table.place(int(is_empty.argmax()))} has no number in the column {name!r}; "
+            "fill it in, or give both source and target as tables."
+        )
+    return Vectors(values)

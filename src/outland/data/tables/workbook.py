@@ -7,8 +7,7 @@ import fastexcel
 import polars as pl
 
 from outland.data.columns import Header, name_key, some
-from outland.data.tables.block import Block
-from outland.data.tables.header import HEAD_ROWS, column_names, find_header
+from outland.data.tables.block import HEAD_ROWS, Block, column_names, find_header
 from outland.errors import InputError
 
 
