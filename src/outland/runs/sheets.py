@@ -17,7 +17,7 @@ class Sheet:
     def __init__(self, given: Any, expected: Collection[str] = ()) -> None:
         """From a path or a data frame."""
         from outland.data.tables.cells import read_cells
-        from outland.data.tables.frames import frame_cells
+        from outland.data.tables.read import frame_cells
 
         self.where = given if isinstance(given, Path) else "the data frame"
         if isinstance(given, Path):
@@ -28,7 +28,7 @@ class Sheet:
 
     def column(self, name: str) -> list[str]:
         """With "" for an empty cell."""
-        from outland.data.tables.table import as_text
+        from outland.data.tables.cells import as_text
 
         return as_text(self.cells[self.header.require(name)]).fill_null("").to_list()
 
