@@ -10,18 +10,17 @@ import numpy as np
 import safetensors.numpy
 
 from outland.arrays import Array
-from outland.encoders import encoder_class, relocated
-from outland.encoders.base import Encoder
+from outland.encoders import relocated
 from outland.errors import InputError
 from outland.files import whole_folder
-from outland.model import STEPS, Model
-from outland.model.step import Step
+from outland.model import Model
 from outland.predictor import Predictor
 from outland.store.migration import from_format_1
+from outland.store.packing import NETWORK, pack_fields, unpack
 from outland.version import __version__
 
 FORMAT_VERSION = 2
-MODEL_FILES = _INDEX, _ARRAYS, _NETWORK = "model.json", "arrays.safetensors", "network.onnx"
+MODEL_FILES = _INDEX, _ARRAYS, _NETWORK = "model.json", "arrays.safetensors", NETWORK
 
 
 def save_model(predictor: Predictor, folder: Path) -> None:
@@ -37,37 +36,8 @@ def save_model(predictor: Predictor, folder: Path) -> None:
 def write_model(predictor: Predictor, folder: Path) -> None:
     arrays: dict[str, Array] = {}
     files: dict[str, bytes] = {}
-
-    def pack(value: object) -> object:
-        if isinstance(value, Step | Encoder):
-            kind = "step" if isinstance(value, Step) else "encoder"
-            packed = {field.name: pack(getattr(value, field.name)) for field in fields(value)}
-            return {kind: type(value).__name__, "fields": packed}
-        if isinstance(value, np.ndarray):
-            arrays[key := str(len(arrays))] = value
-            return {"array": key}
-        if isinstance(value, bytes):
-            files[_NETWORK] = value
-            return {"file": _NETWORK}
-        if isinstance(value, list | tuple):
-            return [pack(each) for each in value]
-        return value.item() if isinstance(value, np.generic) else value
-
-    index = {
-        "format": FORMAT_VERSION,
-        "outland": __version__,
-        "method": predictor.method,
-        "classes": predictor.classes.tolist(),
-        "unknown_label": pack(predictor.unknown_label),
-        "threshold": predictor.threshold,
-        "unknown_share": predictor.unknown_share,
-        "unknown_share_interval": predictor.unknown_share_interval,
-        "rejected_share": predictor.rejected_share,
-        "lean": predictor.lean,
-        "parameters": dict(predictor.parameters),
-        "encoder": pack(predictor.encoder),
-        "model": {f.name: pack(getattr(predictor.model, f.name)) for f in fields(Model)},
-    }
+    index: dict[str, Any] = {"format": FORMAT_VERSION, "outland": __version__}
+    index |= pack_fields(replace(predictor, classes=predictor.classes.tolist()), arrays, files)
     files[_ARRAYS] = safetensors.numpy.save(arrays)
     index["sha256"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     files[_INDEX] = json.dumps(index, indent=1, allow_nan=False).encode()
@@ -116,31 +86,6 @@ def _unpack(index: dict[str, Any], files: dict[str, bytes]) -> Predictor:
     arrays = safetensors.numpy.load(files[_ARRAYS])
     if index["format"] == 1:
         from_format_1(index, arrays)
-
-    def unpack(value: Any) -> Any:
-        match value:
-            case {"step": str(name), "fields": dict(packed)}:
-                return STEPS[name](**{key: unpack(each) for key, each in packed.items()})
-            case {"encoder": str(name), "fields": dict(packed)}:
-                return encoder_class(name)(**{key: unpack(each) for key, each in packed.items()})
-            case {"array": str(key)}:
-                return arrays[key]
-            case {"file": str(name)}:
-                return files[name]
-            case list():
-                return tuple(unpack(each) for each in value)
-        return value
-
-    return Predictor(
-        encoder=unpack(index["encoder"]),
-        model=Model(**{name: unpack(chain) for name, chain in index["model"].items()}),
-        classes=np.array(index["classes"]),
-        unknown_label=index["unknown_label"],
-        threshold=index["threshold"],
-        method=index["method"],
-        unknown_share=index["unknown_share"],
-        parameters=index["parameters"],
-        unknown_share_interval=unpack(index["unknown_share_interval"]),
-        rejected_share=index["rejected_share"],
-        lean=index["lean"],
-    )
+    parts = {each.name: unpack(index[each.name], arrays, files) for each in fields(Predictor)}
+    parts |= {"model": Model(**parts["model"]), "classes": np.array(index["classes"])}
+    return Predictor(**parts | {"parameters": index["parameters"]})
