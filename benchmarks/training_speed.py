@@ -38,7 +38,7 @@ def make_task(source, target, protocol, prepare):
     labels = np.unique(names[known], return_inverse=True)[1]
     items = prepare(target["x"][~np.isin(target["y"].astype(str), split.background)][:8000])
     x = prepare(source["x"])
-    return Task(x[known], labels, x[background], items, len(split.known), np.full(len(items), -1))
+    return Task(x[known], labels, x[background], items, len(split.known))
 
 
 def office(data):

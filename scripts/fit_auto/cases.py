@@ -17,7 +17,7 @@ from outland.methods.auto.sample import Sample
 from outland.methods.auto.settings import AutoSettings
 from outland.methods.auto.signs import measure
 from outland.methods.auto.space import fit_space
-from outland.methods.base import NOT_CORRECTED, Task
+from outland.methods.base import Task
 from outland.model import transform
 from outland.scaling import fit_scaling
 
@@ -65,8 +65,8 @@ def _measured(example: Example) -> tuple[Inputs, Array]:
     with warnings.catch_warnings(action="ignore"):
         scaling = fit_scaling(source, example.labels, target, example.blocks)
     source, target = transform(scaling, source), transform(scaling, target)
-    corrections, settings = np.full(len(target), NOT_CORRECTED), AutoSettings()
-    task = Task(source, example.labels, source[:0], target, example.labels.max() + 1, corrections)
+    settings = AutoSettings()
+    task = Task(source, example.labels, source[:0], target, example.labels.max() + 1)
     sample = Sample.draw(task, settings.sample)
     space = fit_space(sample.source, sample.labels, sample.target, settings)
     signs = measure(sample.source, sample.labels, sample.target, space)

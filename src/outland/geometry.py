@@ -108,6 +108,20 @@ def clusters_of(vectors: Array, count: int) -> Array:
     return k_means(on_sphere(vectors - vectors.mean(axis=0)), count, np.random.default_rng(0))
 
 
+def distinct_rows(vectors: Array) -> tuple[Array, Array]:
+    """The first row of each kind, in an order set by content, and for each row the first like it.
+
+    Rows are known by their length, and by their place along a fixed direction.
+    """
+    direction = np.sin(1.0 + np.arange(vectors.shape[1]) ** 2)
+    keys = [np.zeros(0)]
+    for rows in blocks(len(vectors)):
+        block = vectors[rows].astype(np.float64)
+        keys.append(np.einsum("ij,ij->i", block, block) + 1j * np.einsum("ij,j", block, direction))
+    _, first, kinds = np.unique(np.concatenate(keys).round(9), True, True)
+    return first, first[kinds]
+
+
 def ordered_sample(vectors: Array, at_most: int) -> Array:
     """Row numbers, spread evenly over the rows in order of their length."""
     if not len(vectors):

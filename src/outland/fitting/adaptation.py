@@ -16,7 +16,7 @@ from outland.fitting.plan import Plan
 from outland.fitting.task import make_task, with_names
 from outland.geometry import cluster_sums
 from outland.groups import find_groups
-from outland.methods.base import NOT_CORRECTED, DirectMethod, Fit, Task
+from outland.methods.base import DirectMethod, Fit, Task
 from outland.predictor import Predictions, Predictor
 from outland.scaling import fit_scaling
 
@@ -82,7 +82,6 @@ def fit(plan: Plan) -> Adaptation:
         probabilities, unknown = fitted.target_probabilities, fitted.target_unknown
     if not (np.isfinite(probabilities).all() and np.isfinite(unknown).all()):
         raise TrainingError(f"{plan.method_name} gave scores that are not finite numbers.")
-    _keep_corrections(task, probabilities, unknown)
     share = fitted.unknown_share
     if share is None and len(unknown):
         share = float(np.mean(unknown > options.threshold))
@@ -96,9 +95,6 @@ def fit(plan: Plan) -> Adaptation:
         lean=fitted.lean,
     )
     predictions = predictor.decide(target, probabilities, unknown)
-    corrected = target.rows[task.corrections != NOT_CORRECTED]
-    # Whatever the threshold.
-    predictions.rejected[corrected] = predictions.unknown_score[corrected] == 1
     seconds = {"encode": encoded - started, "fit": time.perf_counter() - encoded}
     return Adaptation(
         plan, predictor, predictions, source, target, fitted.history, fitted.failures, seconds
@@ -142,12 +138,3 @@ def _fit_method(plan: Plan, task: Task) -> Fit:
 
     encoder = plan.options.encoder if plan.from_pixels else None
     return train(plan.method, plan.settings, task, encoder, plan.options.compute)
-
-
-def _keep_corrections(task: Task, probabilities: Array, unknown: Array) -> None:
-    rows = np.flatnonzero(task.corrections != NOT_CORRECTED)
-    labels = task.corrections[rows]
-    known = labels < task.n_classes
-    unknown[rows] = ~known
-    probabilities[rows[known]] = 0
-    probabilities[rows[known], labels[known]] = 1

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
-
 from outland.arrays import Array
 from outland.data.items import take_rows
 from outland.data.labels import label_text
@@ -13,7 +11,7 @@ from outland.encoders import name_vectors
 from outland.encoders.base import Encoded, Encoder
 from outland.errors import InputError
 from outland.fitting.plan import Plan
-from outland.methods.base import NOT_CORRECTED, Task
+from outland.methods.base import Task
 from outland.model import transform
 from outland.model.step import Step
 
@@ -37,10 +35,7 @@ class ScaledRows:
 def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[Step]) -> Task:
     n_classes = len(plan.labelling.classes)
     labels = plan.labelling.source[source.rows]
-    corrections = np.full(len(target) + len(target.skipped), NOT_CORRECTED)
-    corrections[list(plan.labelling.corrections)] = list(plan.labelling.corrections.values())
-    corrections = corrections[target.rows]
-    present = {*labels.tolist(), *corrections.tolist()}
+    present = {*labels.tolist(), *plan.labelling.corrections.values()}
     if lost := [name for k, name in enumerate(plan.labelling.classes) if k not in present]:
         raise InputError(f"No item of the class {str(lost[0])!r} can be read; mend or remove it.")
 
@@ -49,7 +44,7 @@ def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[St
 
     sources, known = scaled(source.values), labels < n_classes
     is_large = len(target) * sources.shape[1] > _LARGEST_COPY and not plan.from_pixels
-    task = Task(
+    return Task(
         source=sources if known.all() else sources[known],
         labels=labels[known],
         background=sources[~known],
@@ -57,11 +52,9 @@ def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[St
         if is_large
         else scaled(target.values),
         n_classes=n_classes,
-        corrections=corrections,
         seed=plan.options.seed,
         class_names=[label_text(name) for name in plan.labelling.classes.tolist()],
     )
-    return task if plan.method.spreads_corrections else _with_corrections_as_source(task)
 
 
 def with_names(task: Task, plan: Plan, encoder: Encoder, source: Encoded, target: Encoded) -> Task:
@@ -72,17 +65,3 @@ def with_names(task: Task, plan: Plan, encoder: Encoder, source: Encoded, target
     if names is None:
         return task
     return replace(task, source_names=source.values @ names.T, target_names=target.values @ names.T)
-
-
-def _with_corrections_as_source(task: Task) -> Task:
-    rows = np.flatnonzero(task.corrections != NOT_CORRECTED)
-    if not len(rows):
-        return task
-    items, labels = task.target[rows], task.corrections[rows]
-    known = labels < task.n_classes
-    return replace(
-        task,
-        source=np.concatenate([task.source, items[known]]),
-        labels=np.concatenate([task.labels, labels[known]]),
-        background=np.concatenate([task.background, items[~known]]),
-    )

@@ -5,15 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from outland.anonymity import FEWEST
 from outland.arrays import Array
 from outland.model import Model
-
-NOT_CORRECTED = -1
 
 
 @dataclass(frozen=True)
 class Task:
-    """One adaptation problem. It holds no target labels, other than the user's corrections.
+    """One adaptation problem. It holds no target labels.
 
     Items are scaled float32 vectors (N, D), or uint8 images (N, H, W, C) for a trainable encoder.
     Methods must not change them. A large target may be read lazily: take its `len` and `shape`,
@@ -25,12 +24,12 @@ class Task:
     background: Array  # source examples of "something else"; often empty
     target: Array  # empty for a plain open-set classifier
     n_classes: int
-    corrections: Array  # per target item: NOT_CORRECTED, a class, or n_classes for unknown
     seed: int = 0
     class_names: Sequence[str] = ()  # for messages
     # Where the encoder also reads words: each item's cosine to each class's name, (N, K).
     source_names: Array | None = None
     target_names: Array | None = None
+    fewest: int = FEWEST  # items behind any point that the model stores
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,6 @@ class Described:
     digit_settings: ClassVar[Mapping[str, object]] = {}  # other defaults for lenet and svhn-cnn
     lenet_settings: ClassVar[Mapping[str, object]] = {}  # and further ones for lenet alone
     needs_background: ClassVar[bool] = False
-    # Otherwise corrected target items are added to the source before the method sees the task.
-    spreads_corrections: ClassVar[bool] = False
     reads_names: ClassVar[bool] = False  # then its `Settings` have a switch `names`
 
 

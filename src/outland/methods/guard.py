@@ -6,7 +6,8 @@ new cluster a known class with full confidence.
 
 import numpy as np
 
-from outland.arrays import Array, class_means, sample_rows
+from outland.anonymity import means_of_several
+from outland.arrays import Array, sample_rows
 from outland.methods.base import Task
 from outland.model.layers import squared_distances
 from outland.model.scores import Remoteness
@@ -16,7 +17,7 @@ from outland.model.step import Step
 def fit_guard(task: Task) -> list[Step]:
     """The reach covers nearly all source items with room to spare, and twice the distance of the
     nearest quarter of the target, so that a shift of the whole domain is not taken for novelty."""
-    means = class_means(task.source, task.labels, task.n_classes)
+    means, _, _ = means_of_several(task.source, task.labels, len(task.labels), task.fewest)
 
     def distances(vectors: Array) -> Array:
         sample = vectors[sample_rows(len(vectors), 10_000)]

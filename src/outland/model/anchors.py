@@ -1,9 +1,10 @@
 """Steps that judge an item by the stored items nearest to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from outland.arrays import Array
-from outland.model.step import Namespace, Step, Values
+from outland.model.step import Namespace, Step, Values, run_steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +42,26 @@ class NearestAnchors(Step):
         closeness = xp.log(self.reach**2 / 2 / nearest) * (self.sharpness / 2)
         far = 1.0 / (1.0 + xp.exp(xp.clip(closeness, max=80.0)))
         return xp.concat([mean[:, :-1], xp.maximum(mean[:, -1:], far)], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Amended(Step):
+    """A model's own chains, overruled near the items that a person's answers have changed.
+
+    Gives (N, E + 1): E classes, of which the model knew the first few, and the unknown score.
+    An anchor's values are its E + 1 scores times its say, then 0. Its scores sum to 1.
+    """
+
+    classes: Sequence[Step]
+    unknown: Sequence[Step]
+    space: Sequence[Step]  # to the rows that `anchors` takes
+    anchors: NearestAnchors
+    placing: Array  # (K, E), which pads the model's K classes with zeros
+
+    def apply(self, xp: Namespace, x: Values) -> Values:
+        unknown = xp.clip(run_steps(self.unknown, x), min=0.0, max=1.0 - 1e-6)
+        classes = run_steps(self.classes, x) @ xp.asarray(self.placing)
+        own = xp.concat([classes * (1.0 - unknown), unknown], axis=1)
+        found = self.anchors(run_steps(self.space, x))
+        said = found[:, :-1] * (1.0 - found[:, -1:])
+        return said + own * xp.clip(1.0 - xp.sum(said, axis=1, keepdims=True), min=0.0)

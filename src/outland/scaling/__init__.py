@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from outland.anonymity import FEWEST
 from outland.arrays import Array, dense, is_sparse, sample_rows
 from outland.blocks import Block
 from outland.model import transform
@@ -18,7 +19,9 @@ from outland.scaling.weighing import weigh
 _ROWS, _CELLS = 10_000, 50_000_000  # of each domain's sample, at most
 
 
-def fit_scaling(source: Array, labels: Array, target: Array, blocks: Sequence[Block]) -> list[Step]:
+def fit_scaling(
+    source: Array, labels: Array, target: Array, blocks: Sequence[Block], fewest: int = FEWEST
+) -> list[Step]:
     width = source.shape[1]
     is_large = width > wide.WIDEST and (source.shape[0] + target.shape[0]) * width > _CELLS
     stays_sparse = is_large and is_sparse(source) and is_sparse(target)
@@ -38,5 +41,5 @@ def fit_scaling(source: Array, labels: Array, target: Array, blocks: Sequence[Bl
         both = transform(steps, both)
         steps.append(wide.projection(both))
     elif can_have_gaps:
-        steps.append(gaps.fit_imputation(transform(steps, both)))
+        steps.append(gaps.fit_imputation(transform(steps, both), fewest))
     return [*marking, *steps]

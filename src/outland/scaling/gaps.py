@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from outland.anonymity import clusters_of_several
 from outland.arrays import Array
 from outland.blocks import Block
 from outland.data.columns import some
 from outland.errors import warn
-from outland.geometry import cluster_sums, clusters_of, ordered_sample
+from outland.geometry import cluster_sums, distinct_rows, evenly
 from outland.model.columns import CodesToGaps, Impute
 from outland.model.step import Step
 from outland.scaling.parts import EMBEDDING_WIDTH, column_names
@@ -74,14 +75,17 @@ def medians(values: Array) -> Array:
     return found
 
 
-def fit_imputation(scaled: Array) -> Impute:
+def fit_imputation(scaled: Array, fewest: int) -> Impute:
     """From the means of small clusters of both domains. `scaled` is centred, and may have gaps."""
-    scaled = scaled[ordered_sample(np.nan_to_num(scaled), 2000)]
+    distinct, _ = distinct_rows(np.nan_to_num(scaled))
+    scaled = scaled[distinct[evenly(len(distinct), 2000)]]
+    size = max(_ITEMS_PER_POINT, len(scaled) // _POINTS)
     is_seen, values = ~np.isnan(scaled), np.nan_to_num(scaled)
     for _ in range(1 if is_seen.all() else 3):  # or the gaps would make clusters of their own
-        clusters = clusters_of(values, min(_POINTS, max(1, len(values) // _ITEMS_PER_POINT)))
+        clusters = clusters_of_several(values, size, fewest)
         seen = cluster_sums(is_seen.astype(np.float32), clusters, clusters.max() + 1)
         points = cluster_sums(np.nan_to_num(scaled), clusters, len(seen)) / np.maximum(seen, 1)
+        points[seen < fewest] = 0
         variance = np.mean(np.square(values - points[clusters]))
         step = Impute(points, max(float(variance), 0.01))
         values = step(scaled)

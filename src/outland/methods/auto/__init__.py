@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from outland.arrays import Array
 from outland.methods.auto import failures, later
-from outland.methods.auto.corrections import spread_corrections
 from outland.methods.auto.judgement import Judgement, judge
 from outland.methods.auto.names import name_evidence
 from outland.methods.auto.sample import Sample
@@ -19,16 +18,14 @@ from outland.model import transform
 class Auto(DirectMethod):
     paper = "Outland's own; see docs/auto.md"
     Settings = AutoSettings
-    spreads_corrections = True
     reads_names = True
     settings: AutoSettings
 
     def fit(self, task: Task) -> Fit:
         sample = Sample.draw(task, self.settings.sample)
-        guard = later.guard_for(sample)
+        guard = later.guard_for(sample, task.fewest)
         # Remote items would drag the target's mean away from everything else.
         near = guard(sample.target)[:, 0] == 0
-        guard = later.admit(guard, sample.corrected[sample.answers < task.n_classes])
         rows, target = sample.rows[near], sample.target[near]
         space = fit_space(
             sample.source, sample.labels, target if near.any() else sample.source, self.settings
@@ -37,10 +34,9 @@ class Auto(DirectMethod):
         def given(vectors: Array, labels: Array) -> Verdicts:
             return Verdicts.given(transform(space.from_target, vectors), labels, task.n_classes)
 
-        corrected = given(sample.corrected, sample.answers)
         if not near.any():
             source = given(sample.source, sample.classes[sample.labels])
-            rule = later.LaterRule.fit(space, guard, source, None, corrected)
+            rule = later.LaterRule.fit(space, guard, source, None, task.fewest)
             return Fit(rule.model(), failures=[failures.NO_MATCH] if len(near) else [])
 
         signs = measure(sample.source, sample.labels, target, space)
@@ -50,11 +46,9 @@ class Auto(DirectMethod):
         source = given(sample.source + shift, sample.classes[sample.labels])
         points = transform(space.from_target, target)
         verdicts = Verdicts(points, judgement.scores(sample.classes, task.n_classes))
-        if len(sample.answers):
-            verdicts = spread_corrections(verdicts, corrected, source)
         found, verdicts = failures.check(verdicts, sample, signs.recalls, task.class_names)
 
-        rule = later.LaterRule.fit(space, guard, source, verdicts, corrected)
+        rule = later.LaterRule.fit(space, guard, source, verdicts, task.fewest)
         scores = rule.scores(task.target)
         scores[rows] = verdicts.scores
         scores = scores[sample.originals]

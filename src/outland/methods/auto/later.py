@@ -1,12 +1,12 @@
 """The rule for items that the fit did not see: they take their nearest anchors' scores."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from outland.anonymity import means_of_several
 from outland.arrays import Array, blocks
-from outland.geometry import cluster_sums, k_means, unit
+from outland.geometry import cluster_sums, distinct_rows, unit
 from outland.methods.auto.sample import Sample
 from outland.methods.auto.space import Space
 from outland.methods.auto.verdicts import Verdicts
@@ -35,13 +35,9 @@ class LaterRule:
         guard: Remoteness,
         source: Verdicts,
         target: Verdicts | None,
-        corrected: Verdicts,
+        fewest: int,
     ) -> "LaterRule":
-        kept, reach = _condense(source)
-        if target is not None:
-            from_target, target_reach = _condense(target)
-            kept, reach = kept + from_target, target_reach or reach
-        kept += corrected
+        kept, reach = _condense(source, target, fewest)
         return cls(
             space.from_target, NearestAnchors(kept.points, kept.scores, _SHARPNESS, reach), guard
         )
@@ -65,41 +61,38 @@ class LaterRule:
         return scores
 
 
-def guard_for(sample: Sample) -> Remoteness:
+def guard_for(sample: Sample, fewest: int) -> Remoteness:
     """Rejects what is very far from every class."""
-    nothing = sample.answers[:0]
-    task = Task(sample.source, sample.labels, nothing, sample.target, len(sample.classes), nothing)
+    nothing, n_classes = sample.source[:0], len(sample.classes)
+    task = Task(sample.source, sample.labels, nothing, sample.target, n_classes, fewest=fewest)
     (guard,) = fit_guard(task)
     assert isinstance(guard, Remoteness)
     return replace(guard, reach=1.5 * guard.reach)  # the anchors judge nearer items better
 
 
-def admit(guard: Remoteness, named: Array) -> Remoteness:
-    """What the user has given a class is no longer remote, nor is anything near it."""
-    return replace(guard, points=np.vstack([guard.points, named[guard(named)[:, 0] > 0]]))
-
-
-def _condense(items: Verdicts) -> tuple[Verdicts, float]:
+def _condense(source: Verdicts, target: Verdicts | None, fewest: int) -> tuple[Verdicts, float]:
     """The means of small clusters of one label each, and how far from them a known item can lie."""
-    labels, random = items.labels, np.random.default_rng(0)
-    clusters = np.full(len(labels), -1)
-    for label in np.unique(labels):
-        points = items.points[labels == label]
-        count = math.ceil(len(points) / _ITEMS_PER_ANCHOR)
-        clusters[labels == label] = clusters.max() + 1 + k_means(points, count, random)
-    sizes = np.bincount(clusters)
-    sums = cluster_sums(items.points, clusters, len(sizes))
-    anchors = Verdicts(
-        unit(sums), cluster_sums(items.scores, clusters, len(sizes)) / sizes[:, None]
-    )
-    accepted = ~items.rejected
-    if not accepted.any():
-        return anchors, 0.0
-    points, clusters = items.points[accepted], clusters[accepted]
+    items = source if target is None else source + target
+    labels, is_target = items.labels, np.arange(len(items.points)) >= len(source.points)
+    # The domains are kept apart, as they differ, unless a label is too rare in one of them.
+    parts = 2 * labels + is_target
+    for part in np.unique(parts):
+        if len(distinct_rows(items.points[parts == part])[0]) < fewest:
+            parts[labels == part // 2] = part
+    means, _, clusters = means_of_several(items.points, parts, _ITEMS_PER_ANCHOR, fewest)
+    scores = cluster_sums(items.scores, clusters, len(means)) / np.bincount(clusters)[:, None]
+    anchors = Verdicts(unit(means), scores)
+
+    # Later items are more like the target, if any of it was accepted.
+    domain = is_target if np.any(is_target & ~items.rejected) else ~is_target
+    accepted = domain & ~items.rejected
+    points, own = items.points[accepted], clusters[accepted]
     cosines = points @ anchors.points.T
     # A later item will have had no part in its anchor, so leave each item out of its own.
-    cosines[np.arange(len(points)), clusters] = np.sum(points * unit(sums[clusters] - points), 1)
-    return anchors, _reach(cosines, labels[accepted, None] == anchors.labels)
+    others = cluster_sums(items.points, clusters, len(means))[own] - points
+    cosines[np.arange(len(points)), own] = np.sum(points * unit(others), axis=1)
+    used = np.unique(clusters[domain])
+    return anchors, _reach(cosines[:, used], labels[accepted, None] == anchors.labels[used])
 
 
 def _reach(cosines: Array, same_class: Array) -> float:
