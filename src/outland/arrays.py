@@ -1,6 +1,6 @@
 """Array types and small operations that every layer shares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,3 +43,13 @@ def balanced_rows(labels: Array, at_most: int, seed: int = 0) -> Array:
     return np.sort(
         by_class[np.argsort(turn, kind="stable")[: max(at_most, int((turn == 0).sum()))]]
     )
+
+
+def stacked(parts: Sequence[Array]) -> Array:
+    """The rows of all parts; sparse if any is."""
+    if not any(map(is_sparse, parts)):
+        return np.concatenate(parts)
+    from scipy import sparse
+
+    rows: Array = sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
+    return rows

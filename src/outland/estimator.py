@@ -4,7 +4,7 @@ import sys
 import traceback
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -23,10 +23,13 @@ from outland.encoders import read_for, table_encoder
 from outland.encoders.base import Compute, VectorInput
 from outland.encoders.devices import resolve_device
 from outland.errors import InputError
+from outland.findings import suggested_names
+from outland.fitting.handover import with_sketch
 from outland.methods.base import Described
 from outland.options import Options
 from outland.predictor import DEFAULT_THRESHOLD, Predictions, Predictor
 from outland.runs.adapt import finish, prepare
+from outland.runs.run import Run
 from outland.store.model_folder import load_model, save_model
 
 # For `check_estimator(..., expected_failed_checks=)`: the checks that forbid any rejection.
@@ -53,6 +56,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     precision : of a frozen encoder: "auto", "fp32", "int8", "bf16" or "fp16".
     device : "auto", "cpu", "cuda", "cuda:N" or "mps".
     cache : whether to keep vectors and training checkpoints between runs.
+    keep_items : whether the model may hold single items, and means of fewer than five.
     random_state : the seed.
 
     Attributes
@@ -88,6 +92,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         precision: str = "auto",
         device: str = "auto",
         cache: bool = True,
+        keep_items: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.method = method
@@ -103,6 +108,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.precision = precision
         self.device = device
         self.cache = cache
+        self.keep_items = keep_items
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, X_target: Any = None, y_target: Any = None) -> Self:
@@ -113,19 +119,58 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("OpenSetClassifier requires y to be passed, but the target y is None.")
         if np.shape(np.asarray(y, dtype=object))[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        corrections = None if y_target is None else partial(_corrections, y_target, X_target)
-        run = prepare(X, X_target, y, self._options(), corrections, names=("X", "X_target"))
-        finish(run)
+        run = prepare(X, X_target, y, self._options(), names=("X", "X_target"))
+        if y_target is not None:
+            run.answer_rows(_corrections(y_target, X_target, len(run.target)))
+        self._run: Run | None = finish(run)
+        self._follow(run)
+        return self
+
+    def questions(self, count: int = 10) -> Array:
+        """The rows of `X_target` whose answers would settle the most."""
+        return np.array(self._own_run().question_rows(count), dtype=np.int64)
+
+    def answer(self, answers: Mapping[int, Any]) -> Self:
+        """From rows of `X_target` to a class, a new name, the unknown label or "can't tell".
+
+        The `target_*_` attributes, the share and the model all follow.
+        """
+        run = self._own_run()
+        run.answer(answers)
+        self._follow(run)
+        return self
+
+    def _own_run(self) -> Run:
+        check_is_fitted(self)
+        if self._run is None or not self._run.facts["items"]["target"]:
+            raise InputError(
+                "This estimator holds no target, as it was loaded, unpickled or fitted without "
+                "one; fit it with X_target, or open the run with outland.open."
+            )
+        return self._run
+
+    def _follow(self, run: Run) -> None:
         self._adopt(run.predictor)
         self.target_labels_ = run.labelled.labels
         self.target_unknown_score_ = run.labelled.unknown_score
         self.target_confidence_ = run.labelled.confidence
         self.target_groups_ = run.groups
-        self.group_names_ = run.summary["group_names"]
-        self.failures_ = run.summary["failures"]
+        self.group_names_ = suggested_names(run.predictor, run.groups, run.target_vectors)
+        self.failures_ = run.facts["failures"]
         self.skipped_ = run.labelled.skipped
-        self.history_ = run.summary["history"]
-        return self
+        self.history_ = run.facts["history"]
+
+    def deployable(self) -> Predictor:
+        """The model as `save` writes it."""
+        predictor = self._predictor()
+        return replace(predictor, sketch=with_sketch(self._run).sketch) if self._run else predictor
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds what a saved model does, and so no item."""
+        state: dict[str, Any] = super().__getstate__()
+        return (
+            state | {"_run": None, "predictor_": self.deployable()} if state.get("_run") else state
+        )
 
     def predict(self, X: Any) -> Array:
         """A known class or `unknown_label_` for each item, judged alone. Warns of drift."""
@@ -158,7 +203,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return float(np.average(right, weights=sample_weight))
 
     def save(self, folder: str | PathLike[str]) -> None:
-        predictor = self._predictor()
+        predictor = self.deployable()
         parameters = {**predictor.parameters, "device": str(self.device)}
         save_model(replace(predictor, parameters=parameters), Path(folder))
 
@@ -175,6 +220,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         except InputError:  # it was saved on another machine
             parameters["device"] = "auto"
         estimator = cls(predictor.method, threshold=predictor.threshold, **parameters)
+        estimator._run = None
         estimator._adopt(predictor)
         return estimator
 
@@ -229,6 +275,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             precision=self.precision,
             device=self.device,
             cache=self.cache,
+            keep_items=self.keep_items,
         )
 
 

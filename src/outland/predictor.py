@@ -10,8 +10,10 @@ from outland.arrays import Array
 from outland.data.items import Data
 from outland.encoders.base import Compute, Encoded, Encoder
 from outland.errors import InputError
+from outland.methods.base import Fit
 from outland.model import Model
 from outland.model.scores import chance_of_new
+from outland.sketch import Sketch
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -76,6 +78,17 @@ class Predictor:
     unknown_share_interval: tuple[float, float] | None = None
     rejected_share: float | None = None  # of the target of the fit, at `threshold`
     lean: float = 0.0  # see `chance_of_new`
+    sketch: Sketch | None = None  # of a model that is or was saved
+
+    def with_fit(self, fit: Fit, classes: Array, unknown_label: Any) -> "Predictor":
+        assert fit.target_unknown is not None
+        is_rejected = fit.target_unknown > self.threshold
+        rejected_share = float(is_rejected.mean()) if len(is_rejected) else None
+        share = rejected_share if fit.unknown_share is None else fit.unknown_share
+        return Predictor(
+            *(self.encoder, fit.model, classes, unknown_label, self.threshold, self.method),
+            *(share, self.parameters, fit.unknown_share_interval, rejected_share, fit.lean),
+        )
 
     def at(self, threshold: float | None) -> "Predictor":
         return self if threshold is None else replace(self, threshold=check_threshold(threshold))

@@ -122,6 +122,26 @@ def choose_encoder(
     raise InputError(f"The encoder {name} cannot read {source.kind}; leave --encoder at auto.")
 
 
+def language_mismatch(encoder: Encoder, data: Data) -> list[str]:
+    """A notice if an encoder that was chosen for other items cannot read these texts."""
+    fitted, table = table_encoder(encoder), as_table(data)
+    part = fitted.text_encoder if fitted else encoder
+    if type(part).__name__ != "FrozenTexts":
+        return []
+    from outland.encoders.language import is_english
+    from outland.encoders.texts import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+
+    texts = data.values if isinstance(data, Texts) else []
+    if fitted and table:
+        texts = [text for name in fitted.texts for text in table.texts(name).drop_nulls()]
+    if getattr(part, "name", None) != ENGLISH_ENCODER or not texts or is_english(texts):
+        return []
+    return [
+        "The source's encoder reads only English, and these texts do not look English. Adapt from "
+        f"the labelled texts, or from a run made with --encoder {MULTILINGUAL_ENCODER}."
+    ]
+
+
 def name_vectors(encoder: Encoder, names: Sequence[str], compute: Compute) -> Array | None:
     """A unit vector for each class name, in the space of the encoder's own vectors of pictures.
 

@@ -1,14 +1,16 @@
 """A table of labels for some items: corrections, an audit, or true labels."""
 
-from collections.abc import Collection
+import csv
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from outland.arrays import Array
+from outland.data.cells import escape_formula
 from outland.data.columns import Header
-from outland.data.identity import parse_key
+from outland.data.identity import Roster, key_text, parse_key
 
 COLUMNS = ITEM, LABEL, KEY = "item", "label", "key"
 
@@ -36,3 +38,12 @@ class Sheet:
     def keys(self) -> Array:
         texts = self.column(KEY) if self.header.find(KEY) else [""] * len(self.cells)
         return np.array(list(map(parse_key, texts)), dtype=np.uint64)
+
+
+def write_sheet(path: Path, roster: Roster, labels: Mapping[int, str]) -> None:
+    with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
+        cells = (
+            (*map(escape_formula, (str(roster.names[row]), label)), key_text(roster.keys[row]))
+            for row, label in labels.items()
+        )
+        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *cells])

@@ -15,19 +15,20 @@ from outland.errors import InputError
 from outland.files import whole_folder
 from outland.model import Model
 from outland.predictor import Predictor
+from outland.sketch import Sketch
 from outland.store.migration import from_format_1
 from outland.store.packing import NETWORK, pack_fields, unpack
 from outland.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MODEL_FILES = _INDEX, _ARRAYS, _NETWORK = "model.json", "arrays.safetensors", NETWORK
 
 
 def save_model(predictor: Predictor, folder: Path) -> None:
     """Replaces an earlier model, and nothing else."""
     held = {file.name for file in folder.iterdir()} - {".DS_Store"} if folder.is_dir() else set()
-    is_model = {_INDEX, _ARRAYS} <= held <= set(MODEL_FILES)
-    if folder.is_file() or (held and not is_model):
+    is_only_model = {_INDEX, _ARRAYS} <= held <= set(MODEL_FILES)
+    if folder.is_file() or (held and not is_only_model):
         raise InputError(f"{folder} exists and holds more than a model; save to another path.")
     with whole_folder(folder, replace=True) as draft:
         write_model(predictor, draft)
@@ -44,6 +45,10 @@ def write_model(predictor: Predictor, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
+
+
+def is_model(folder: Path) -> bool:
+    return (folder / _INDEX).is_file() and (folder / _ARRAYS).is_file()
 
 
 def load_model(path: Path, encoder: str | None = None) -> Predictor:
@@ -86,6 +91,9 @@ def _unpack(index: dict[str, Any], files: dict[str, bytes]) -> Predictor:
     arrays = safetensors.numpy.load(files[_ARRAYS])
     if index["format"] == 1:
         from_format_1(index, arrays)
-    parts = {each.name: unpack(index[each.name], arrays, files) for each in fields(Predictor)}
-    parts |= {"model": Model(**parts["model"]), "classes": np.array(index["classes"])}
-    return Predictor(**parts | {"parameters": index["parameters"]})
+    plain = {"parameters": index.pop("parameters"), "classes": np.array(index["classes"])}
+    parts = unpack(
+        {f.name: index[f.name] for f in fields(Predictor) if f.name in index}, arrays, files
+    )
+    sketch = Sketch(**parts["sketch"]) if parts.get("sketch") else None
+    return Predictor(**parts | plain | {"model": Model(**parts["model"]), "sketch": sketch})

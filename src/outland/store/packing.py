@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from outland.arrays import Array
+from outland.arrays import Array, is_sparse
 from outland.encoders import encoder_class
 from outland.encoders.base import Encoder
 from outland.model import STEPS
@@ -27,6 +27,9 @@ def pack_fields(whole: Any, arrays: dict[str, Array], files: dict[str, bytes]) -
         if isinstance(value, np.ndarray):
             arrays[key := str(len(arrays))] = np.ascontiguousarray(value)
             return {"array": key}
+        if is_sparse(value):
+            rows: Any = value
+            return {"sparse": pack([rows.data, rows.indices, rows.indptr]), "shape": rows.shape}
         if isinstance(value, bytes):
             files[NETWORK] = value
             return {"file": NETWORK}
@@ -46,6 +49,10 @@ def unpack(value: Any, arrays: Mapping[str, Array], files: Mapping[str, bytes]) 
             return encoder_class(name)(**unpack(packed, arrays, files))
         case {"array": str(key)}:
             return arrays[key]
+        case {"sparse": list(parts), "shape": list(shape)}:
+            from scipy.sparse import csr_array
+
+            return csr_array(unpack(parts, arrays, files), shape=tuple(shape))
         case {"file": str(name)}:
             return files[name]
         case dict():
