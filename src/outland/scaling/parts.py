@@ -41,7 +41,7 @@ def find_embeddings(values: Array, columns: Array, names: Sequence[str]) -> list
         spans = ranges[members]
         if np.count_nonzero(spans) >= EMBEDDING_WIDTH:
             bulk = members[spans <= _OUTSIZE * np.quantile(spans[spans > 0], 0.9)]
-            if not _are_measurements(values[:, bulk[sample_rows(len(bulk), 512)]]):
+            if not are_measurements(values[:, bulk[sample_rows(len(bulk), 512)]]):
                 found.append(bulk)
     return found
 
@@ -55,10 +55,9 @@ def scale_together(values: Array) -> list[Step]:
 
 def scale_measurements(values: Array) -> list[Step]:
     """In mixed units: linear up to a column's typical size, logarithmic beyond, then standard."""
-    if not _are_measurements(values):
+    if not are_measurements(values):
         return scale_together(values)
-    sizes = [np.median(np.abs(column[column != 0])) if column.any() else 1.0 for column in values.T]
-    steps: list[Step] = [Rescale(np.zeros(len(sizes)), np.array(sizes)), Arcsinh()]
+    steps: list[Step] = [Rescale(np.zeros(values.shape[1]), typical_sizes(values)), Arcsinh()]
     values = run_steps(steps, values)
     low, high = values.min(axis=0), values.max(axis=0)
     # Standardising a rare tick would turn each of its items into an outlier.
@@ -68,7 +67,11 @@ def scale_measurements(values: Array) -> list[Step]:
     return [*steps, Rescale(centre, np.where(high > low, spread, 1.0))]
 
 
-def _are_measurements(values: Array) -> bool:
+def typical_sizes(values: Array) -> Array:
+    return np.array([np.median(np.abs(each[each != 0])) if each.any() else 1.0 for each in values.T])
+
+
+def are_measurements(values: Array) -> bool:
     # Ranges, not deviations: pixels at an image's edge seldom vary, but share the others' range.
     ranges = np.ptp(values.astype(np.float64), axis=0)
     values, ranges = values[:, ranges > 0], ranges[ranges > 0]

@@ -1,0 +1,134 @@
+"""Runs and models as sources: python carrying_on.py DATA [CHECK ...] [--first N]
+
+The checks are model, gas, months and people. DATA is as for `outland benchmark`. `--first` moves
+the random draws away from the reported ones, for tuning.
+"""
+
+import argparse
+import itertools
+import tempfile
+import warnings
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import outland
+from outland.data.items import Items
+from outland.experiments.protocol import load_protocol
+from outland.experiments.splits import Sampling, make_problem, make_splits, read_domain
+from outland.metrics import open_set_scores
+
+STATED_GASES = ("ammonia", "ethanol", "ethylene")
+
+
+def score(run, truth, known):
+    """HOS, or OS* where nothing is unknown."""
+    scores = open_set_scores(truth, run.labelled.labels, np.array(known))
+    return scores.os_star if scores.hos is None else scores.hos
+
+
+def row(name, figures):
+    print(f"| {name} | " + " | ".join(f"{figure:.1f}" for figure in figures) + " |", flush=True)
+
+
+def model(data, first):
+    print("Family: HOS from the source, and from a model that has seen only the source")
+    protocol = replace(load_protocol("field"), draws=(first, first + 20))
+    domains = {name: read_domain(protocol, name, data) for name in protocol.domains}
+    found = defaultdict(list)
+    for split in make_splits(protocol, protocol.choose_tasks([]), domains):
+        task = make_problem(split, domains, Sampling(), 0)
+        source, target = (Items(each, range(len(each))) for each in (task.source, task.target))
+        with tempfile.TemporaryDirectory() as folder:
+            outland.OpenSetClassifier().fit(source, task.labels).save(folder)
+            runs = outland.adapt(source, target, y=task.labels), outland.adapt(folder, target)
+        found[split.name.split("#")[0]].append([score(r, task.truth, split.known) for r in runs])
+    for family, scores in found.items():
+        row(family, np.mean(scores, axis=0))
+    row("mean", np.mean(list(found.values()), axis=(0, 1)))
+
+
+def gas_chain(batches, known):
+    """The HOS of each later batch: adapted from the first one, and from the run before it."""
+    labelled = source = batches[0].filter(pl.col("gas").is_in(known))
+    for batch in batches[1:]:
+        target, truth = batch.drop("gas"), batch["gas"].to_numpy()
+        direct = outland.adapt(labelled, target, label="gas")
+        source = direct if source is labelled else outland.adapt(source, target)
+        yield score(direct, truth, known), score(source, truth, known)
+
+
+def gas(data, first):
+    print("Known gases: mean HOS from the first batch each time, and in a chain")
+    batches = [pl.read_csv(file) for file in sorted(data.glob("gas_drift/batch*.csv"))]
+    triples = list(itertools.combinations(sorted(set(batches[0]["gas"])), 3))
+    found = {known: np.mean(list(gas_chain(batches, known)), axis=0) for known in triples}
+    row(", ".join(STATED_GASES), found.pop(STATED_GASES))
+    row(f"the other {len(found)} triples", np.mean(list(found.values()), axis=0))
+    gains = np.diff(list(found.values()))
+    print(f"The chain wins {np.sum(gains > 0)} of them; its worst change is {gains.min():.1f}")
+
+
+def six_months(table, seed):
+    """Twenty labelled topics, and two more each month, which three answers each give a name."""
+    random, labels = np.random.default_rng(seed), table["label"].to_numpy()
+    topics = [t for t in random.permutation(np.unique(labels)) if np.sum(labels == t) >= 150][:32]
+    piles = {topic: iter(random.permutation(np.flatnonzero(labels == topic))) for topic in topics}
+
+    def some(chosen, count):
+        rows = [k for topic in chosen for k in itertools.islice(piles[topic], count)]
+        return table[random.permutation(rows)]
+
+    run, known = some(topics[:20], 30), topics[:20]
+    for month in range(6):
+        named, new = topics[20 : 20 + 2 * month], topics[20 + 2 * month : 22 + 2 * month]
+        items = some([*known, *named, *new], 20)
+        run = outland.adapt(run, items.drop("label"), **({} if month else {"label": "label"}))
+        truth, found = items["label"].to_numpy(), run.labelled.labels
+        yield (
+            100 * np.mean((found == truth)[np.isin(truth, known)]),
+            100 * np.mean((found == truth)[np.isin(truth, named)]) if named else np.nan,
+            100 * np.mean(found[np.isin(truth, new)] == "unknown"),
+        )
+        for topic in new:  # a person meets a new topic among the unknown items first
+            rows = np.flatnonzero(truth == topic)
+            rows = rows[np.argsort(found[rows] != "unknown", kind="stable")[:3]]
+            run.answer_rows(dict.fromkeys(rows.tolist(), topic))
+
+
+def months(data, first):
+    print("Month: recall of the first topics, of those named earlier, and new ones called unknown")
+    table = pl.concat(map(pl.read_csv, sorted(data.glob("banking77/*.csv"))))
+    found = np.mean([list(six_months(table, seed)) for seed in range(first, first + 20)], axis=0)
+    for month, figures in enumerate(found, 1):
+        row(month, figures)
+
+
+def people(data, first):
+    print("HOS from the worse person, the better one, both as one source, and both as two")
+    files = [np.load(file) for file in sorted(data.glob("dsads/person*.npz"))]
+    everyone, found = [(f["x"].astype(np.float32), f["y"].astype(str)) for f in files], []
+    for seed in range(first, first + 40):
+        random = np.random.default_rng(seed)
+        *sources, (target, truth) = (everyone[k] for k in random.permutation(len(everyone))[:3])
+        known = random.permutation(np.unique(truth))[: random.integers(7, 16)]
+        xs, ys = zip(*((x[np.isin(y, known)], y[np.isin(y, known)]) for x, y in sources), strict=True)
+        choices = [*zip(xs, ys, strict=True), (np.vstack(xs), np.hstack(ys)), (list(xs), list(ys))]
+        scores = [score(outland.adapt(x, target, y=y), truth, known) for x, y in choices]
+        found.append([*sorted(scores[:2]), *scores[2:]])
+    row("dsads", np.mean(found, axis=0))
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (model, gas, months, people)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("checks", nargs="*", default=list(checks))
+    parser.add_argument("--first", type=int, default=0)
+    given = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for name in given.checks:
+        checks[name](given.data, given.first)
