@@ -21,9 +21,18 @@ from outland.errors import InputError, warn
 
 
 def read_table(path: Path, labels: Labels, choices: ColumnChoices, needed: Sequence[str]) -> Items:
-    table = joined(list(_parts(path, labels, choices, needed)))
+    return _whole(joined(list(_parts(path, labels, choices, needed))))
+
+
+def frame_items(table: Table, labels: Labels) -> Items:
+    if labels != "never" and not table.choices.label:
+        table = replace(table, choices=replace(table.choices, label=table.header.find("label")))
+    return _whole(replace(table, labels=_labels(table, labels)))
+
+
+def _whole(table: Table) -> Items:
     items = _items(table, 0)
-    if choices.id and (repeats := table.texts(choices.id).is_first_distinct().not_()).any():
+    if (id := table.choices.id) and (repeats := ~table.texts(id).is_first_distinct()).any():
         row = repeats.arg_true()[0]
         raise InputError(
             f"{table.place(row)} repeats the id {items.names[row]!r}; "
@@ -116,13 +125,17 @@ def _filled(table: Table, name: str, fix: str) -> pl.Series:
     return texts
 
 
-def frame_table(frame: Any, where: str, choices: ColumnChoices) -> Table:
+def frame_cells(frame: Any, where: str) -> pl.DataFrame:
     """`frame` is a pandas or Polars data frame."""
     if not len(frame) or not len(frame.columns):
         raise InputError(f"{where} holds no items.")
     check_limit("items", len(frame), where)
     check_limit("columns", len(frame.columns), where)
-    cells = trimmed(frame if isinstance(frame, pl.DataFrame) else _from_pandas(frame, where))
+    return trimmed(frame if isinstance(frame, pl.DataFrame) else _from_pandas(frame, where))
+
+
+def frame_table(frame: Any, where: str, choices: ColumnChoices) -> Table:
+    cells = frame_cells(frame, where)
     cells = typed(cells, where, choices, decimal_marks(cells))
     return Table(cells, where, origins(range(len(cells))), choices)
 
