@@ -31,8 +31,11 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="A setting from `outland methods`. Repeatable."),
 ]
-Label = Annotated[str | None, Option(metavar="COLUMN", help="A table's label column.")]
+Label = Annotated[str | None, Option(metavar="COLUMN", help="The label column of a table or obs.")]
 Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="A column that names the items.")]
+Obsm = Annotated[
+    str | None, Option(metavar="KEY", help="Vectors in an .h5ad file to use in place of its genes.")
+]
 Text = Annotated[list[str] | None, Option(metavar="COLUMN", help="A column of texts. Repeatable.")]
 Image = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="A column of image paths. Repeatable.")

@@ -1,30 +1,48 @@
+import os
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from outland.cli import options
 from outland.cli.printing import counts_table
+from outland.errors import InputError
 
 
 def predict(
     run: Annotated[Path, Argument(help="A run folder or a model folder.")],
-    input: Annotated[Path, Argument(help="Items of the same kind as the run's target.")],
-    out: Annotated[Path, Option(metavar="FILE.csv", help="Where the predictions go.")],
+    input: Annotated[
+        Path,
+        Argument(help="Items of the same kind as the run's target, or - to answer JSON lines."),
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Where the predictions go.")
+    ] = None,
     threshold: Annotated[
         float | None, Option(metavar="X", help="Unknown above this score; the run's by default.")
     ] = None,
     id: options.Id = None,
+    obsm: options.Obsm = None,
     encoder: options.MovedEncoder = None,
     device: options.Device = "auto",
     no_cache: options.NoCache = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Label later items, each alone, without the source."""
+    if str(input) == "-":
+        if out:
+            raise InputError("With -, the answers go to standard output; leave out --out.")
+        _answer_lines(run, encoder, threshold, device, id)
+        return
+    if out is None:
+        raise InputError("Say where the predictions should go, with --out FILE.csv.")
+    from outland.data.columns import ColumnChoices
     from outland.encoders.base import Compute
     from outland.runs import predict as job
 
-    columns, compute = options.column_choices(id=id), Compute(device, not no_cache)
+    columns, compute = ColumnChoices(id=id, obsm=obsm), Compute(device, not no_cache)
     counts, unreadable = job.predict(
         run, input, out, columns, compute, threshold, encoder_name=encoder, overwrite=overwrite
     )
@@ -33,3 +51,20 @@ def predict(
     if unreadable:
         print(f"Unreadable: {unreadable:,}, with an empty label.")
     print(f"Labels: {out}")
+
+
+def _answer_lines(
+    run: Path, encoder: str | None, threshold: float | None, device: str, id: str | None
+) -> None:
+    from outland.encoders.base import Compute
+    from outland.runs.live import serve
+    from outland.store.model_folder import load_model
+
+    streams: tuple[Any, Any] = sys.stdin.buffer, sys.stdout.buffer
+    compute = Compute(device, cache=False)  # which a stream would fill without end
+    try:
+        with redirect_stdout(sys.stderr):  # whatever a library prints is no answer
+            predictor = load_model(run, encoder).at(threshold)
+            serve(predictor, *streams, compute, id, watch_drift=threshold is None)
+    except BrokenPipeError:  # nobody listens any more; Python would try again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

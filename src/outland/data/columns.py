@@ -16,6 +16,7 @@ class ColumnChoices:
     text: tuple[str, ...] = ()
     image: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    obsm: str | None = None  # the vectors of an AnnData to read in place of its genes
 
     @property
     def named(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from outland.arrays import Array, blocks, dense
 from outland.data.columns import name_key
+from outland.data.genes import Cells
 from outland.data.items import Data, Images, Texts, Vectors, take_rows
 from outland.data.matching import as_table
 
@@ -120,6 +121,8 @@ def _contents(data: Data, roles: ColumnRoles) -> Iterable[bytes | None]:
         return (text.encode(errors="replace") for text in data.values)
     if isinstance(data, Images):
         return map(_picture, data.values)
+    if isinstance(data, Cells):
+        return _cells(data)
     table = as_table(data)
     assert table is not None
     numbers = [numbers[k] for k in order]
@@ -147,6 +150,17 @@ def _numbers(values: Array) -> Iterator[bytes]:
             yield from (part.tobytes() for part in np.split(entries, block.indptr[1:-1]))
         else:
             yield from (row.tobytes() for row in _plain(dense(block)))
+
+
+def _cells(cells: Cells) -> Iterator[bytes]:
+    """A sum over the expressed genes, so that their order does not count."""
+    hashes = (hashlib.sha256(each.name.casefold().encode()).digest()[:8] for each in cells.genes)
+    weights = np.frombuffer(b"".join(hashes), "<u8") | np.uint64(1)
+    for rows in blocks(len(cells), 1024):
+        block = cells.values[rows]
+        terms = weights[block.indices] * _plain(block.data).view(np.uint32)
+        sums = np.diff(np.cumulative_sum(terms, include_initial=True)[block.indptr])
+        yield from (each.tobytes() for each in sums)
 
 
 def _plain(values: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from outland.data.columns import ColumnChoices
 from outland.data.convert import as_data, column_names
+from outland.data.h5ad import is_anndata, read_anndata
 from outland.data.items import Items, Labels, Texts, Vectors
 from outland.data.labels import checked_labels
 from outland.data.matching import as_table, matched
@@ -35,6 +36,8 @@ def read_input(
         return given
     if path := path_of(given):
         return read_items(path, labels, columns, needed)
+    if is_anndata(given):
+        return read_anndata(given, where, labels, columns)
     data = as_data(given, where, columns, prefer_texts=prefer_texts, beside=needed)
     if (table := as_table(data)) is not None:
         from outland.data.tables.read import frame_items
@@ -52,6 +55,8 @@ def read_pair(
     # Only the target's items are named, so the source may lack the id column or repeat ids.
     own = replace(columns, id=None, ignore=(*columns.ignore, *filter(None, [columns.id])))
     beside = () if path_of(given[0]) else column_names(given[1])
+    if columns.obsm and not any(is_anndata(path_of(each) or each) for each in given):
+        raise InputError("Only AnnData has an obsm; leave out --obsm.")
     source = read_input(given[0], names[0], "required" if y is None else "never", own, beside)
     if y is not None:
         # As objects, or NumPy would turn a NaN among texts into the class "nan".

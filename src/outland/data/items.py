@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mmap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, Self
 
@@ -40,8 +40,8 @@ class Vectors:
     def __len__(self) -> int:
         return int(self.values.shape[0])
 
-    def take(self, rows: slice | Array) -> Vectors:
-        return Vectors(take_rows(self.values, rows))
+    def take(self, rows: slice | Array) -> Self:
+        return replace(self, values=take_rows(self.values, rows))
 
 
 @dataclass(frozen=True)

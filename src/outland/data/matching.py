@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, cast
 
+from outland.data.genes import Cells, shared_genes
 from outland.data.items import TABLE_ROWS, Data, Images, Vectors
 from outland.errors import InputError
 
@@ -33,6 +34,8 @@ def matched(source: Data, target: Data | None, *, pixels: bool) -> tuple[Data, D
     source, target = as_kind(source, kind), as_kind(target, kind)
     if (ours := as_table(source)) is not None and (theirs := as_table(target)) is not None:
         source = ours.beside(theirs)
+    if isinstance(source, Cells) and isinstance(target, Cells):
+        shared_genes(source, target)  # refuses too few
     if isinstance(source, Vectors) and isinstance(target, Vectors):
         widths = source.values.shape[1], target.values.shape[1]
         if widths[0] != widths[1]:

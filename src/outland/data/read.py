@@ -6,6 +6,7 @@ from pathlib import Path
 from outland.data import arrays, folders
 from outland.data.columns import ColumnChoices
 from outland.data.embedded import with_columns
+from outland.data.h5ad import is_anndata, read_anndata
 from outland.data.items import Images, Items, Labels
 from outland.data.limits import LIMITS
 from outland.errors import InputError
@@ -33,6 +34,9 @@ def read_items(
 def _other_parts(
     path: Path, labels: Labels, columns: ColumnChoices, size: int
 ) -> tuple[Iterator[Items], int]:
+    if is_anndata(path):
+        items = read_anndata(path, str(path), labels, columns)
+        return iter([items]), len(items)
     items = _other_items(path, labels)  # memory maps and paths: nothing is loaded yet
     if path.is_file() and path.suffix.lower() in arrays.SUFFIXES:
         return with_columns(items, path, columns, size), len(items)
@@ -52,7 +56,7 @@ def _other_items(path: Path, labels: Labels) -> Items:
     else:
         raise InputError(
             f"{path} is not a kind of input that Outland reads; give a folder of images, "
-            "an .npz or .npy file, or a CSV, TSV, JSON lines, Parquet or xlsx table."
+            "an .npz, .npy or .h5ad file, or a CSV, TSV, JSON lines, Parquet or xlsx table."
         )
     if labels == "required" and items.labels is None:
         raise InputError(f"{path} has no labels; {fix}.")

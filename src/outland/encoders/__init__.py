@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 from outland.arrays import Array
 from outland.data.columns import ColumnChoices
+from outland.data.genes import Cells
 from outland.data.inputs import read_input
 from outland.data.items import TABLE_ROWS, Data, Images, Items, Texts, Vectors
 from outland.data.matching import as_kind, as_table
-from outland.encoders.base import Compute, Encoder, VectorInput
+from outland.encoders.base import Compute, Encoder, ObsmInput, VectorInput
 from outland.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 # The only encoders that a saved model may name. Their names and fields are part of the format.
 _HOMES = {
     "VectorInput": "base",
+    "ObsmInput": "base",
+    "GeneInput": "genes",
     "FrozenImages": "images",
     "Pixels": "images",
     "FrozenTexts": "texts",
@@ -38,18 +41,24 @@ def encoder_class(name: str) -> type[Encoder]:
 
 def kind_read_by(encoder: Encoder) -> str:
     kinds = {"base": Vectors.kind, "images": Images.kind, "texts": Texts.kind, "tables": TABLE_ROWS}
-    return kinds[_HOMES[type(encoder).__name__]]
+    return (kinds | {"genes": Cells.kind})[_HOMES[type(encoder).__name__]]
 
 
 def table_encoder(encoder: Encoder) -> "TableInput | None":
     return cast("TableInput", encoder) if kind_read_by(encoder) == TABLE_ROWS else None
 
 
+def columns_for(encoder: Encoder, columns: ColumnChoices) -> ColumnChoices:
+    """With what the user chose for the fit."""
+    if table := table_encoder(encoder):
+        return replace(columns, text=table.texts, image=table.images)
+    return replace(columns, obsm=columns.obsm or getattr(encoder, "obsm", None))
+
+
 def read_for(encoder: Encoder, given: Any, where: str, columns: ColumnChoices) -> Items:
     """Items as the encoder reads them."""
     kind, table = kind_read_by(encoder), table_encoder(encoder)
-    if table:
-        columns = replace(columns, text=table.texts, image=table.images)
+    columns = columns_for(encoder, columns)
     needed, is_text = table.features if table else (), kind == Texts.kind or bool(columns.text)
     items = read_input(given, where, "never", columns, needed, prefer_texts=is_text)
     return replace(items, data=as_kind(items.data, kind))
@@ -90,7 +99,12 @@ def choose_encoder(
     Without them this is no fit: the vectors are kept, to be compared with others later.
     """
     if isinstance(source, Vectors) and name in ("auto", "none"):
-        return VectorInput(source.values.shape[1])
+        width, obsm = source.values.shape[1], getattr(target or source, "obsm", None)
+        return ObsmInput(width, obsm) if obsm else VectorInput(width)
+    if isinstance(source, Cells) and name in ("auto", "none"):
+        from outland.encoders.genes import GeneInput
+
+        return GeneInput.fitting(source, cast("Cells | None", target))
     if (table := as_table(source)) is not None:
         from outland.encoders.tables import TableInput
 

@@ -73,3 +73,8 @@ class VectorInput(Encoder):
                 f"{values.shape[1]}; make both with the same encoder."
             )
         return Encoded(values)
+
+
+@dataclass(frozen=True)
+class ObsmInput(VectorInput):
+    obsm: str  # where an AnnData holds these vectors

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -25,6 +26,7 @@ from outland.progress import note, progress
 
 DEFAULT_IMAGE_ENCODER, FAST_IMAGE_ENCODER = SIGLIP, "vit_small_patch14_dinov2.lvd142m"
 _LONG_JOB = 500  # pictures for each core: a minute or more
+_trained_network = lru_cache(maxsize=1)(onnxruntime_network)
 
 
 def _locate(name: str) -> Path:
@@ -90,7 +92,7 @@ class FrozenImages(Encoder):
         images, graph = expect(Images, data), self.graph()
         precision = usable_precision(self.precision, compute.device)
         on_gpu = precision == "fp16"
-        network = once(lambda: _on_gpu(graph, compute) if on_gpu else graph.network(precision))
+        network = once(lambda: _network(graph, precision, compute, self.weights))
         recipe = repr((RECIPE, graph.facts["graph"], self.weights, self.size, self.crop, precision))
         with closing(VectorCache(recipe, enabled=compute.cache)) as cache:
             return _encode(
@@ -103,7 +105,12 @@ class FrozenImages(Encoder):
             )
 
 
-def _on_gpu(graph: Graph, compute: Compute) -> Network:
+def _network(graph: Graph, precision: str, compute: Compute, weights: str) -> Network:
+    return _on_gpu(graph, compute, weights) if precision == "fp16" else graph.network(precision)
+
+
+@lru_cache(maxsize=1)
+def _on_gpu(graph: Graph, compute: Compute, *_identity: object) -> Network:
     from outland.encoders.backbones import load_backbone
     from outland.encoders.torch_tools import torch_network
 
@@ -144,7 +151,7 @@ class Pixels(Encoder):
         images = expect(Images, data)
         if self.network is None:
             return self._run(images, lambda pixels: pixels.reshape(len(pixels), -1))
-        network = onnxruntime_network(self.network)
+        network = _trained_network(self.network)
         return self._run(images, lambda pixels: network({"pixels": pixels}))
 
     def _run(self, images: Images, infer: Callable[[Array], Array]) -> Encoded:

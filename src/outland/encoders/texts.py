@@ -197,8 +197,12 @@ class FrozenTexts(Encoder):
 
 
 def _network(graph: Graph, precision: str, compute: Compute) -> Network:
-    if precision != "fp16":
-        return graph.network(precision)
+    on_gpu = precision == "fp16"
+    return _on_gpu(graph, compute, graph.facts["graph"]) if on_gpu else graph.network(precision)
+
+
+@lru_cache(maxsize=1)
+def _on_gpu(graph: Graph, compute: Compute, *_identity: object) -> Network:
     from outland.encoders.sentence_models import load_sentence_model
     from outland.encoders.torch_tools import torch_network
 

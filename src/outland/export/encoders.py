@@ -11,6 +11,7 @@ import spox
 import spox.opset.ai.onnx.v21 as op
 
 from outland.encoders.base import Encoder, VectorInput
+from outland.encoders.genes import GeneInput
 from outland.encoders.graphs import Graph
 from outland.encoders.images import FrozenImages, Pixels
 from outland.encoders.tables import TableInput
@@ -37,6 +38,8 @@ def inputs_of(encoder: Encoder, precision: str) -> list[Input]:
     match encoder:
         case VectorInput():
             return [Input("vectors", (encoder.width,), ndx.float32, lambda vectors: vectors)]
+        case GeneInput():
+            return [_genes(encoder)]
         case Pixels():
             return [_pixels(encoder)]
         case FrozenImages():
@@ -46,6 +49,18 @@ def inputs_of(encoder: Encoder, precision: str) -> list[Input]:
         case TableInput():
             return _table(encoder, precision)
     raise AssertionError(f"{type(encoder).__name__} has no ONNX form")
+
+
+def _genes(encoder: GeneInput) -> Input:
+    def encode(counts: ndx.Array) -> ndx.Array:
+        if encoder.total is None:
+            return counts
+        totals = ndx.clip(ndx.sum(counts, axis=1, keepdims=True), min=1e-30)
+        return ndx.log(1.0 + counts / totals * encoder.total)
+
+    name = "counts" if encoder.total else "scaled"
+    facts = {"genes": encoder.genes, "ids": encoder.ids}
+    return Input(name, (len(encoder.genes),), ndx.float32, encode, facts)
 
 
 def _pixels(encoder: Pixels) -> Input:

@@ -11,6 +11,7 @@ from outland.arrays import Array, dense
 from outland.blocks import Block
 from outland.data import embedded
 from outland.data.columns import ColumnChoices
+from outland.data.h5ad import is_anndata
 from outland.data.items import Data, Items
 from outland.data.matching import as_table
 from outland.data.read import stream_items
@@ -49,6 +50,8 @@ def embed(
     """
     if out.suffix.lower() != ".npz":
         raise InputError(f"Vectors are written as .npz, so --out cannot be {out}.")
+    if is_anndata(source):
+        raise InputError(f"The genes of {source} need no embedding; give it to adapt as it is.")
     check_out(out, [source], overwrite=overwrite)
     parts, total = stream_items(source, "optional", columns)
     first = next(parts)

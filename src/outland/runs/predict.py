@@ -15,7 +15,7 @@ from outland.data.labels import UNKNOWN
 from outland.data.matching import as_kind
 from outland.data.read import stream_items
 from outland.drift import warn_of_drift
-from outland.encoders import kind_read_by, read_for, table_encoder
+from outland.encoders import columns_for, kind_read_by, read_for, table_encoder
 from outland.encoders.base import Compute, Encoder
 from outland.errors import InputError, warn
 from outland.files import whole_file
@@ -109,8 +109,7 @@ def name_unreadable(items: Items, skipped: Mapping[int, str], so_far: int) -> in
 def _stream(
     source: Path, columns: ColumnChoices, encoder: Encoder
 ) -> tuple[Iterator[Items], int | None]:
-    fitted = table_encoder(encoder)
+    fitted, columns = table_encoder(encoder), columns_for(encoder, columns)
     if fitted is None:
         return stream_items(source, "never", columns)
-    columns = replace(columns, text=fitted.texts, image=fitted.images)
     return stream_items(source, "never", columns, fitted.features, fitted.id)

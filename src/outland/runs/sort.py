@@ -8,6 +8,7 @@ import numpy as np
 
 from outland.arrays import Array
 from outland.data.folders import TABLE_SUFFIXES
+from outland.data.h5ad import SUFFIX, cell_names, is_anndata
 from outland.data.identity import Roster
 from outland.data.inputs import path_of
 from outland.data.items import Items
@@ -30,6 +31,14 @@ def sort(run: Record, out: Path, *, overwrite: bool = False) -> Counter[str]:
         raise InputError(f"{target} does not exist; say where the target is with --target.")
     inputs = list(filter(None, (run.folder, target)))
     _check_outside(out, run.folder, *filter(None, (path_of(run.facts["source"]), target)))
+    if is_anndata(_given_target(run)):
+        from outland.runs.annotated import write_anndata
+
+        if out.suffix.lower() != SUFFIX:
+            raise InputError(f"The target is AnnData, so --out must be too, as in sorted{SUFFIX}.")
+        check_out(out, inputs, overwrite=overwrite)
+        write_anndata(annotated(run), out)
+        return Counter(label or UNREADABLE for label in predictions.labels)
     items, where = run.read(target) if target else run.target, target or "The target"
     table: Any = target if target and is_table(target, run.columns, features) else None
     if not target and (given := as_table(items.data)):
@@ -52,6 +61,27 @@ def sort(run: Record, out: Path, *, overwrite: bool = False) -> Counter[str]:
             raise InputError(f"{where} holds images, so --out must be a folder and not {out}.")
         write_folders(out, images.take(_rows_of(predictions, run, items)), predictions)
     return Counter(label or UNREADABLE for label in predictions.labels)
+
+
+def annotated(run: Record) -> Any:
+    from outland.runs.annotated import annotated_copy
+
+    target = _given_target(run)
+    if not is_anndata(target):
+        raise InputError("The target is not AnnData; use the run's predictions, or sort.")
+    if isinstance(target, Path):
+        order = np.argsort(_rows_of(run.rows, run, run.read(target)))
+    else:  # its values may have been normalised in place since, which makes no other cells
+        names = cell_names(target, "the target", run.columns.id, is_quiet=True)
+        if list(map(str, names)) != run.rows.items:
+            raise InputError("The target's cells have changed since the run; adapt again.")
+        order = np.arange(len(names))
+    return annotated_copy(target, run.rows, order)
+
+
+def _given_target(run: Record) -> Any:
+    """Its path, or the AnnData object that it was."""
+    return run.target_path or (None if run.folder else getattr(run.target.data, "origin", None))
 
 
 def _check_outside(out: Path, run: Path | None, *inputs: Path) -> None:

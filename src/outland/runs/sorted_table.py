@@ -31,7 +31,7 @@ def write_table(
     if suffix not in _SUFFIXES:
         raise InputError(f"{out} must end in one of {', '.join(_SUFFIXES)}.")
     cells = read_cells(target, expected) if isinstance(target, Path) else target
-    results = _results(predictions, cells.columns)[order]
+    results = result_columns(predictions, cells.columns)[order]
     with whole_file(out) as draft:
         if suffix == ".xlsx":
             own = isinstance(target, Path) and sorted_workbook.workbook_columns(target, expected)
@@ -44,7 +44,7 @@ def write_table(
             _escaped(cells.hstack(results)).write_csv(draft, separator=separator)
 
 
-def _results(predictions: PredictionRows, columns: Iterable[str]) -> pl.DataFrame:
+def result_columns(predictions: PredictionRows, columns: Iterable[str]) -> pl.DataFrame:
     results, taken = predictions.frame().drop("item"), set(map(name_key, columns))
 
     def free(name: str) -> str:

@@ -13,6 +13,7 @@ from outland.arrays import Array
 from outland.data.arrays import open_arrays
 from outland.data.columns import ColumnChoices
 from outland.data.folders import IMAGE_SUFFIXES
+from outland.data.h5ad import cell_labels, cell_names, is_anndata, opened
 from outland.data.identity import Matches, Roster, item_keys, pair
 from outland.data.inputs import path_of
 from outland.data.items import Data, Images, Items
@@ -50,7 +51,9 @@ class Truth:
 def read_truth(given: Any, run: Record, named: ColumnChoices, *, by_number: bool) -> Truth:
     """`by_number` says that the predicted items have only row numbers for names."""
     path = path_of(given)
-    if path and not is_table(path, named):
+    if is_anndata(path or given):
+        truth = _from_anndata(path or given, run, named, by_number)
+    elif path and not is_table(path, named):
         truth = _from_items(path, read_items(path, "required"), run, by_number)
     elif path or hasattr(given, "columns"):
         truth = _from_table(path or given, run, named, by_number)
@@ -181,6 +184,18 @@ def _from_items(path: Path, items: Items, run: Record, by_number: bool) -> Truth
         return Truth(path, labels, Roster(list(map(label_text, kept)), _no_keys(labels)), None)
     data = as_kind(items.data, kind_read_by(run.predictor.encoder))
     return Truth(path, labels, Roster([""] * len(items), run.keys_of(data)), data)
+
+
+def _from_anndata(given: Any, run: Record, named: ColumnChoices, by_number: bool) -> Truth:
+    """Cells go by their names, as the truth may hold other genes or another normalisation."""
+    where = str(given) if isinstance(given, Path) else _IN_MEMORY
+    with opened(given) as adata:
+        labels = cell_labels(adata, where, named.label or run.columns.label).tolist()
+        names = cell_names(adata, where, named.id or run.columns.id, is_quiet=True)
+    if not (by_number or isinstance(names, range)):
+        return Truth(where, labels, Roster(names, _no_keys(labels)), None)
+    data = run.read(given).data
+    return Truth(where, labels, Roster([""] * len(labels), run.keys_of(data)), data)
 
 
 def _from_table(path: Any, run: Record, named: ColumnChoices, by_number: bool) -> Truth:

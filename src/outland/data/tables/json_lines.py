@@ -27,7 +27,7 @@ def read_json_lines(path: Path) -> Iterator[Block]:
     check_limit("columns", len(names), path)
     for rows in [first] if is_whole else _blocks(path):
         if rows and names:
-            cells = pl.DataFrame([_column(n, [row.get(n) for _, row in rows]) for n in names])
+            cells = pl.DataFrame([json_column(n, [row.get(n) for _, row in rows]) for n in names])
             yield Block(cells, path, pl.Series([line for line, _ in rows]), is_typed=True)
 
 
@@ -47,18 +47,18 @@ def _row(line: str, path: Path, number: int) -> dict[str, Any]:
         row = None
     if not isinstance(row, dict):
         raise InputError(f"{path}, line {number}, is not a JSON object; give one on each line.")
-    return dict(_flat(row)) if dict in map(type, row.values()) else row
+    return dict(flat(row)) if dict in map(type, row.values()) else row
 
 
-def _flat(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in row.items():
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{name}.")
+            yield from flat(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
 
 
-def _column(name: str, cells: list[Any]) -> pl.Series:
+def json_column(name: str, cells: list[Any]) -> pl.Series:
     """Of the one type that its cells have, else as text."""
     kinds = set(map(type, cells)) - {type(None)}
     try:
@@ -66,7 +66,7 @@ def _column(name: str, cells: list[Any]) -> pl.Series:
             lists = [cell and [float(each) for each in cell] for cell in cells]
             return pl.Series(name, lists, pl.List(pl.Float64))
         if kinds == {int, float}:
-            return pl.Series(name, cells, pl.Float64, strict=False)
+            return pl.Series(name, [c if c is None else float(c) for c in cells], pl.Float64)
         if len(kinds) == 1:
             return pl.Series(name, cells)
     except (TypeError, ValueError, OverflowError):

@@ -30,6 +30,9 @@ def typed(
     verbatim = set(map(Header(cells.columns, where).find, choices.named)) if choices.named else ()
     columns = []
     for column in cells:
+        if isinstance(column.dtype, pl.Float64):
+            columns.append(column)
+            continue
         is_declared = isinstance(column.dtype, pl.Categorical | pl.Enum)
         if is_declared:
             column = trimmed(column.cast(pl.String).to_frame()).to_series()

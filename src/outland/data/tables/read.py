@@ -1,6 +1,6 @@
 """From table files and data frames to items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from outland.data.items import Items, Labels
 from outland.data.limits import check_limit
 from outland.data.tables.block import UNNAMED, distinct_names
 from outland.data.tables.cells import read_blocks, trimmed
+from outland.data.tables.json_lines import json_column
 from outland.data.tables.numbers import decimal_marks, typed
 from outland.data.tables.rows import origins
 from outland.data.tables.table import Table, joined
@@ -138,6 +139,13 @@ def frame_table(frame: Any, where: str, choices: ColumnChoices) -> Table:
     cells = frame_cells(frame, where)
     cells = typed(cells, where, choices, decimal_marks(cells))
     return Table(cells, where, origins(range(len(cells))), choices)
+
+
+def records_table(rows: Sequence[Mapping[str, Any]], where: str, choices: ColumnChoices) -> Table:
+    """Of JSON objects with the same keys. No row has a say in how another's numbers are read."""
+    cells = pl.DataFrame([json_column(name, [row[name] for row in rows]) for name in rows[0]])
+    lines = origins(pl.Series([None] * len(rows), dtype=pl.Int64))
+    return Table(typed(trimmed(cells), where, choices, {}), where, lines, choices)
 
 
 def _from_pandas(frame: Any, where: str) -> pl.DataFrame:

@@ -49,6 +49,8 @@ class Rows:
 
     def place(self, row: int) -> str:
         file, line = self.origins.row(row)
+        if line is None:
+            return self.where.capitalize()
         is_text = file and table_suffix(file) in (*DELIMITED, *JSON_LINES)
         return f"{file or self.where}, {'line' if is_text else 'row'} {line},"
 
