@@ -52,6 +52,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         are found from their values.
     precision : of a frozen encoder: "auto", "fp32", "int8", "bf16" or "fp16".
     device : "auto", "cpu", "cuda", "cuda:N" or "mps".
+    obsm : the vectors of an AnnData to use in place of its genes.
     cache : whether to keep vectors and training checkpoints between runs.
     random_state : the seed.
 
@@ -85,6 +86,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         text_columns: Collection[str] | None = None,
         image_columns: Collection[str] | None = None,
         ignore_columns: Collection[str] | None = None,
+        obsm: str | None = None,
         precision: str = "auto",
         device: str = "auto",
         cache: bool = True,
@@ -100,6 +102,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.text_columns = text_columns
         self.image_columns = image_columns
         self.ignore_columns = ignore_columns
+        self.obsm = obsm
         self.precision = precision
         self.device = device
         self.cache = cache
@@ -226,6 +229,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             threshold=self.threshold,
             unknown_label=self.unknown_label,
             seed=int(seed),
+            obsm=self.obsm,
             precision=self.precision,
             device=self.device,
             cache=self.cache,

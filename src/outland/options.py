@@ -39,6 +39,7 @@ class Options:
     precision: str = "auto"
     device: str = "auto"
     cache: bool = True
+    obsm: str | None = None
 
     def check(self) -> None:
         check_threshold(self.threshold)
@@ -52,8 +53,10 @@ class Options:
 
     @property
     def columns(self) -> ColumnChoices:
-        roles = (tuple(map(str, listed(each))) for each in (self.text, self.image, self.ignore))
-        return ColumnChoices(self.label, self.id, *roles)
+        text, image, ignore = (
+            tuple(map(str, listed(each))) for each in (self.text, self.image, self.ignore)
+        )
+        return ColumnChoices(self.label, self.id, text, image, ignore, self.obsm)
 
     @property
     def method_name(self) -> str:
@@ -85,6 +88,7 @@ class Options:
             "text_columns": listed(self.text) or None,
             "image_columns": listed(self.image) or None,
             "ignore_columns": listed(self.ignore) or None,
+            "obsm": self.obsm,
             "precision": self.precision,
             "cache": self.cache,
             "random_state": self.seed,

@@ -11,7 +11,10 @@ from outland.processes import rank
 
 def adapt(
     source: Annotated[
-        Path, Argument(help="Labelled items: a folder, an .npz file, a table or BOOK.xlsx#SHEET.")
+        Path,
+        Argument(
+            help="Labelled items: a folder, an .npz or .h5ad file, a table or BOOK.xlsx#SHEET."
+        ),
     ],
     target: Annotated[Path, Argument(help="Unlabelled items of the new domain.")],
     out: Annotated[Path | None, Option(metavar="RUN", help="The run folder to write.")] = None,
@@ -22,6 +25,7 @@ def adapt(
     image: options.Image = None,
     id: options.Id = None,
     ignore: options.Ignore = None,
+    obsm: options.Obsm = None,
     corrections: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Columns item and label, for some targets.")
     ] = None,
@@ -51,7 +55,7 @@ def adapt(
         **{"method": method, "encoder": encoder, "background": background, "reject": reject},
         **{"label": label, "text": text, "image": image, "id": id, "ignore": ignore},
         **{"settings": options.parse_settings(settings), "threshold": threshold, "seed": seed},
-        **{"precision": precision, "device": device, "cache": not no_cache},
+        **{"precision": precision, "device": device, "cache": not no_cache, "obsm": obsm},
     }
     if dry_run:
         from outland.cli.dry_run import describe_plan

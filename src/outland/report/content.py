@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
 
 from outland.arrays import Array, dense
+from outland.data.genes import Cells
 from outland.data.items import Data, Images, Texts, Vectors
 from outland.data.matching import as_table
 from outland.encoders import table_encoder
 from outland.encoders.base import Encoder, VectorInput
 from outland.encoders.workers import in_parallel
 from outland.report.wording import clip, number
+
+if TYPE_CHECKING:
+    from outland.encoders.genes import GeneInput
 
 _TEXT_LENGTH, _CELL_LENGTH = 220, 24
 
@@ -34,6 +39,8 @@ class Card:
 def readable_columns(encoder: Encoder) -> list[Column]:
     if isinstance(encoder, VectorInput):
         return [Column(k, f"x[{k}]") for k in range(encoder.width)]
+    if genes := getattr(encoder, "genes", ()):
+        return [Column(k, name) for k, name in enumerate(genes)]
     table = table_encoder(encoder)
     if table is None:
         return []
@@ -64,6 +71,8 @@ def cards(encoder: Encoder, data: Data, rows: Array, columns: Sequence[Column]) 
     if not len(rows):
         return []
     data = data.take(rows)
+    if isinstance(data, Cells):  # as the model reads them, which is alike for source and target
+        data = Vectors(cast("GeneInput", encoder).vectors(data))
     images, texts = images_of(encoder, data), texts_of(encoder, data)
     urls = None if images is None else _thumbnails(images)
     cells = [_cells(data, column) for column in columns]

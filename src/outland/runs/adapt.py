@@ -39,7 +39,7 @@ def adapt(
     Both are paths, or anything that `OpenSetClassifier` takes. `y` gives labels that the source
     does not hold. `corrections` is a file or a dict from items to labels. With `out`, the run is
     saved there. The other keywords are the command's options: method, encoder, label, text, image,
-    id, ignore, background, reject, settings, threshold, seed, precision, device and cache.
+    id, ignore, obsm, background, reject, settings, threshold, seed, precision, device and cache.
     """
     folder = path_of(out)
     if folder:

@@ -7,6 +7,7 @@ from pathlib import Path
 from outland.data.arrays import open_arrays
 from outland.data.columns import Header
 from outland.data.folders import table_suffix
+from outland.data.h5ad import is_anndata, opened
 from outland.errors import InputError
 from outland.files import check_apart, check_file_destination
 from outland.runs.sheets import COLUMNS, ITEM, LABEL
@@ -35,6 +36,9 @@ def _users_content(file: Path, features: Sequence[str]) -> str | None:
     with suppress(InputError, StopIteration):  # what cannot be read is no input either
         if file.suffix.lower() == ".npz":
             return None if open_arrays(file, ["skipped"]) else "arrays that embed did not write"
+        if is_anndata(file):
+            with opened(file) as adata:
+                return None if "unknown_score" in adata.obs else "cells that sort did not write"
         if table_suffix(file):
             from outland.data.tables.cells import read_blocks
 

@@ -64,6 +64,12 @@ class Run(Record):
 
         return sort(self, Path(out), overwrite=overwrite)
 
+    def annotated(self) -> Any:
+        """A copy of the target's AnnData, with the results in `obs`."""
+        from outland.runs.sort import annotated
+
+        return annotated(self)
+
     def export(self, out: Place, *, precision: str = "auto", overwrite: bool = False) -> None:
         """Write the model and its encoder as one ONNX file."""
         from outland.runs.export import export
