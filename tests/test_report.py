@@ -10,15 +10,17 @@ from PIL import Image
 from outland import adapt
 from outland.data.identity import Roster
 from outland.data.items import Images, Items
+from outland.edits import Said
 from outland.encoders.base import Encoded
 from outland.encoders.images import Pixels
 from outland.predictor import Predictions
-from outland.report import charts, write_report
+from outland.report import charts, render_report
 from outland.report.content import Column
 from outland.report.layout import lay_out
 from outland.report.traits import keywords, traits
 from outland.report.wording import percent, without_folders
 from outland.runs.audit import audit_rows
+from outland.sources.examples import Examples
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
 
@@ -75,14 +77,18 @@ def test_the_page_stays_small_for_a_million_noisy_images_of_many_classes(tmp_pat
     labels = np.arange(4 * n_classes) % n_classes
     vectors = rng.normal(size=(n_items, 4)).astype(np.float32)
     noise = Image.fromarray(255 * rng.integers(2, size=(112, 112, 3), dtype=np.uint8))
-    run.labelling = replace(run.labelling, classes=classes, source=labels)
     run.labelled = Sparse(classes, "unknown", score, score, score > 0.5, {})
     run.predictor = replace(run.predictor, encoder=Pixels(2, 1), classes=classes)
-    run.source_vectors, run.target_vectors = Encoded(vectors[: len(labels)]), Encoded(vectors)
+    source = replace(Examples.given(vectors[: len(labels)], labels), rows=np.arange(len(labels)))
+    counts = np.append(np.bincount(labels), 0)
+    run.state = replace(run.state, classes=tuple(classes), source=source, source_counts=counts)
+    run.said, run.readable = Said.of([], classes), np.arange(n_items)
+    run.target_vectors = Encoded(vectors)
     run.groups = rng.integers(1, 500, n_items) * (score > 0.5)
     run.source, run.target = (Items(Images([noise] * n), range(n)) for n in (len(labels), n_items))
     run.roster = Roster(range(n_items), np.arange(1, n_items + 1, dtype=np.uint64))
-    write_report(page := tmp_path / "report.html", run, audit_rows(run.roster.keys, (), 0))
+    page = tmp_path / "report.html"
+    page.write_text(render_report(run, audit_rows(run.roster.keys, (), 0)), encoding="utf-8")
     assert page.read_text(encoding="utf-8").count("data:image/jpeg") > 1000
     assert page.stat().st_size < 10_000_000
 

@@ -36,3 +36,11 @@ def kept_warnings(messages: list[str]) -> Iterator[None]:
         yield
     finally:
         _kept.reset(token)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For reading again what has been warned of before."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OutlandWarning)
+        yield

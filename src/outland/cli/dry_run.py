@@ -9,7 +9,7 @@ from outland.data.labels import label_text
 from outland.data.matching import as_table
 from outland.options import Options
 from outland.processes import cores
-from outland.record import Record
+from outland.runs.run import Run
 
 # Seconds on one core, from a fast processor to a slow one. They only give the order of magnitude.
 _Span = tuple[float, float]
@@ -24,23 +24,25 @@ _PER_DIGIT_STEP: _Span = 0.02, 0.4
 _PER_FINE_TUNED_STEP: _Span = 5, 60
 
 
-def describe_plan(run: Record) -> str:
-    source, target, options = run.source, run.target, run.options
-    classes = [label_text(name) for name in run.labelling.classes.tolist()]
-    sizes = Counter(run.labelling.source.tolist())
+def describe_plan(run: Run) -> str:
+    given = run.ingredients
+    source, target, options = given.source, given.target, given.options
+    classes = [label_text(name) for name in given.labelling.classes.tolist()]
+    sizes = Counter(given.labelling.source.tolist())
     counts = {name: sizes[k] for k, name in enumerate(classes)}
     lines = [
-        f"Source: {len(source):,} {source.data.kind}",
+        *([f"Source: {len(source):,} {source.data.kind}"] if source else []),
+        *([f"Source: an earlier {run.facts['carried_on']}"] if given.handover else []),
         f"Target: {len(target):,} {target.data.kind}",
-        *_describe_columns(source),
+        *(_describe_columns(source) if source and not given.handover else []),
         f"Classes: {len(classes):,}",
         counts_table(counts, at_most=100),
     ]
     if sizes[len(classes)]:
         lines.append(f"Background: {sizes[len(classes)]:,} items")
-    if run.labelling.corrections:
-        lines.append(f"Corrections: {len(run.labelling.corrections):,}")
-    fast, slow = map(_duration, _estimate(source, target, options))
+    if run.said.answers:
+        lines.append(f"Corrections: {len(run.said.answers):,}")
+    fast, slow = map(_duration, _estimate(source or target, target, options))
     return "\n".join(
         [
             *lines,

@@ -26,7 +26,7 @@ def as_data(
 ) -> Data:
     """`prefer_texts` settles what a string is that ends like the name of an image. `beside` holds
     the column names of the table that `x` must go with."""
-    if x is None or isinstance(x, bytes) or _is_pil_image(x) or type(x) is dict:
+    if x is None or isinstance(x, str | bytes | PathLike) or _is_pil_image(x) or type(x) is dict:
         raise InputError(
             f"{where} is a single {type(x).__name__}; give an array, a data frame, "
             "or a list of texts, image paths or images."

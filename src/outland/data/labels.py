@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,20 +19,18 @@ UNKNOWN = "unknown"
 
 @dataclass(frozen=True)
 class Labelling:
-    classes: Array  # sorted; the source's and those that corrections add
+    classes: Array  # sorted
     unknown_label: Any
     source: Array  # a class number per source item; len(classes) for background
-    corrections: dict[int, int]  # target row to class number; len(classes) for unknown
 
 
 def number_labels(
     labels: Array,
     n_items: int,
     background: Collection[Any] = (),
-    corrections: Mapping[int, Any] | None = None,
     unknown_label: Any = None,
+    also_unknown: Collection[Any] = (),
 ) -> Labelling:
-    corrections = corrections or {}
     labels = checked_labels(labels, n_items)
     found, inverse = _distinct(labels)
     counts = np.bincount(inverse)
@@ -44,7 +43,9 @@ def number_labels(
             f"The background class {missing[0]!r} is not in the source, "
             f"whose classes are {some(names)}."
         )
-    aside = {label_text(name) for name in (*background, unknown_label) if name is not None}
+    aside = {
+        label_text(name) for name in (*background, unknown_label, *also_unknown) if name is not None
+    }
     is_known = np.array([name not in aside and name.casefold() != UNKNOWN for name in names])
     known = found[is_known]
     if len(known) < 2:
@@ -56,20 +57,20 @@ def number_labels(
     if twins := next((alike for alike in _by_look(names).values() if len(alike) > 1), None):
         warn(f"These labels look alike, but are separate classes: {some(twins)}.")
 
-    corrections = {row: as_in_source(label_text(label)) for row, label in corrections.items()}
-    rejected = {*aside, str(_default_unknown_label(known) if unknown_label is None else "")}
-    given = {
-        row: label
-        for row, label in corrections.items()
-        if label not in rejected and label.casefold() != UNKNOWN
-    }
-    classes = _with_new_classes(known, set(given.values()))
-    if unknown_label is None:
-        unknown_label = _default_unknown_label(classes)
-    number = {label_text(name): k for k, name in enumerate(classes.tolist())}
-    numbers = np.array([number.get(name, len(classes)) for name in names])
-    corrected = {row: number[given[row]] if row in given else len(classes) for row in corrections}
-    return Labelling(classes, unknown_label, numbers[inverse], corrected)
+    numbers = np.where(is_known, np.cumsum(is_known) - 1, len(known))
+    chosen = default_unknown_label(known) if unknown_label is None else unknown_label
+    return Labelling(known, chosen, numbers[inverse])
+
+
+def joined_labels(parts: Sequence[Any]) -> Array:
+    """Of several sources. A later one's `Cat` or `7` is an earlier one's `cat` or `007`."""
+    parts = [checked_labels(part, len(part)) for part in parts]
+    if len(parts) == 1 or all(part.dtype.kind != "U" for part in parts):
+        return np.concatenate(parts)
+    joined: list[str] = []
+    for part in parts:
+        joined += map(cache(respelling(set(joined))), map(label_text, part.tolist()))
+    return np.array(joined)
 
 
 def _distinct(labels: Array) -> tuple[Array, Array]:
@@ -148,18 +149,18 @@ def is_missing(label: object) -> bool:
     return label is None or str(label) in ("", "<NA>") or label != label
 
 
-def _default_unknown_label(classes: Array) -> Any:
+def default_unknown_label(classes: Array) -> Any:
     if classes.dtype.kind == "U":
         return UNKNOWN
     return int(classes.min()) - 1 if -1 in classes.tolist() else -1
 
 
-def _with_new_classes(known: Array, named: set[str]) -> Array:
-    """Numbers stay numbers, unless a correction brings a class with a name."""
-    texts = [label_text(name) for name in known.tolist()]
-    new = named - set(texts)
-    if not new:
-        return known
-    if known.dtype.kind in "iuf" and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in new):
-        return np.unique([*known.tolist(), *map(int, new)])
-    return np.unique([*texts, *new])
+def typed_classes(names: Sequence[str], like: Array) -> Array:
+    """Sorted. Numbers stay numbers, unless one of the classes has been given a name."""
+    typed: dict[str, Any] = {label_text(label): label for label in like.tolist()}
+    new = set(names) - set(typed)
+    if like.dtype.kind in "iuf" and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in new):
+        typed |= {name: int(name) for name in new}
+    elif new:
+        return np.unique(list(names))
+    return np.unique([typed[name] for name in names])

@@ -84,11 +84,11 @@ def draw_tsne(folder: Path, name: str, run: Run, problem: Problem) -> None:
     from sklearn.manifold import TSNE
 
     classes, model = run.predictor.classes, run.predictor.model
-    source, target = run.source_vectors, run.target_vectors
-    known = np.flatnonzero(np.isin(problem.labels[source.rows], classes))
+    source, target = run.state.source, run.target_vectors
+    known = np.flatnonzero(source.labels < len(classes))
     source_rows = known[sample_rows(len(known), _MAPPED_ITEMS)]
     target_rows = sample_rows(len(target.values), _MAPPED_ITEMS)
-    both = model.features(np.concatenate([source.values[source_rows], target.values[target_rows]]))
+    both = model.features(np.concatenate([source.vectors[source_rows], target.values[target_rows]]))
     points = TSNE(perplexity=min(30, len(both) / 4), random_state=0).fit_transform(both)
     of_source, of_target = np.split(points, [len(source_rows)])
     is_known = np.isin(problem.truth[target.rows][target_rows], classes)

@@ -64,8 +64,14 @@ class Trial:
 
     def describe(self, run: Run) -> Row:
         """Trials with one `fingerprint` are the same computation, under whatever name."""
-        options, settings = run.options, asdict(run.options.method_settings)
-        inputs = self.split, self.sampling, len(run.source), options.encoder, options.precision
+        options, settings = run.ingredients.options, asdict(run.ingredients.options.method_settings)
+        inputs = (
+            self.split,
+            self.sampling,
+            run.facts["items"]["source"],
+            options.encoder,
+            options.precision,
+        )
         identity = repr((inputs, options.method_name, settings, options.seed, self.held_out))
         return {
             "task": self.split.name,
@@ -123,7 +129,7 @@ def run_trial(trial: Trial, run: Run, problem: Problem) -> Row:
         "target_items": len(problem.target),
         **{role: json.dumps(getattr(split, role)) for role in ("known", "background", "unknown")},
         "recall": json.dumps({name: round(value, 2) for name, value in scores.recall.items()}),
-        "settings": json.dumps(asdict(run.options.method_settings)),
+        "settings": json.dumps(asdict(run.ingredients.options.method_settings)),
         "precision": getattr(predictor.encoder, "precision", ""),
         "versions": json.dumps(versions()),
     }

@@ -55,9 +55,9 @@ def domain_map(selection: Selection) -> Map:
     run = selection.run
     source = some(np.concatenate([each.source_rows for each in selection.classes]), _MAP_SOURCE)
     target = some(np.flatnonzero(selection.numbers >= 0), _MAP_TARGET)
-    labels, numbers = run.labelling.source[source], selection.numbers[target]
-    sources = selection.features(run.source_vectors, source)
-    targets = selection.features(run.target_vectors, target)
+    labels, numbers = selection.source.labels[source], selection.numbers[target]
+    sources = run.predictor.model.features(selection.source.vectors[source])
+    targets = run.predictor.model.features(selection.target_vectors(target))
     # A model is made for the target, and may see the whole source shifted.
     if shifts := [
         targets[numbers == k].mean(axis=0) - sources[labels == k].mean(axis=0)

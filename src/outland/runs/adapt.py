@@ -3,22 +3,26 @@
 import platform
 import sys
 import time
-from collections.abc import Mapping
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
-from outland.data.embedded import check_same_encoder
-from outland.data.inputs import path_of, read_pair
-from outland.data.labels import number_labels
-from outland.errors import InputError, kept_warnings
+import numpy as np
+
+from outland import timeline
+from outland.data.inputs import path_of
+from outland.data.labels import UNKNOWN, label_text
+from outland.errors import kept_warnings
 from outland.files import check_apart
-from outland.fitting.fit import check_needs, fit
+from outland.fitting.fit import fit
+from outland.fitting.ingredients import Ingredients
 from outland.options import Options, listed
 from outland.processes import rank
 from outland.runs.corrections import read_corrections
 from outland.runs.run import Run
+from outland.runs.sources import as_sources, split_sources
 from outland.store.model_folder import FORMAT_VERSION
 from outland.store.run_folder import PREDICTIONS, check_run_destination
 from outland.version import __version__
@@ -36,15 +40,18 @@ def adapt(
 ) -> Run:
     """Give each item of `target` a class of `source`, or "unknown".
 
-    Both are paths, or anything that `OpenSetClassifier` takes. `y` gives labels that the source
-    does not hold. `corrections` is a file or a dict from items to labels. With `out`, the run is
-    saved there. The other keywords are the command's options: method, encoder, label, text, image,
-    id, ignore, obsm, background, reject, settings, threshold, seed, precision, device and cache.
+    Both are paths, or anything that `OpenSetClassifier` takes. The source may also be an earlier
+    run, a model, or a list of several sources. `y` gives labels that the source does not hold.
+    `corrections` is a file, or a dict from items to labels. With `out`, the run is saved there.
+
+    The other keywords are the command's options: method, encoder, label, text, image, id, ignore,
+    obsm, by, background, reject, settings, threshold, seed, precision, device, cache and
+    keep_items.
     """
     folder = path_of(out)
     if folder:
-        inputs = filter(None, map(path_of, (source, target)))
-        check_run_destination(folder, *inputs, overwrite=overwrite)
+        inputs = [getattr(each, "folder", each) for each in [*as_sources(source, y)[0], target]]
+        check_run_destination(folder, *filter(None, map(path_of, inputs)), overwrite=overwrite)
         check_apart(folder / PREDICTIONS, *filter(None, [path_of(corrections)]))
     run = finish(prepare(source, target, y, Options(**options), corrections, folder))
     if folder and rank() == 0:
@@ -62,58 +69,73 @@ def prepare(
     names: tuple[str, str] = ("the source", "the target"),
 ) -> Run:
     """A run that has read and checked everything, and done none of the long work."""
-    started, paths = time.perf_counter(), [path_of(source), path_of(target)]
+    started, warnings = time.perf_counter(), list[str]()
     options.check()
-    check_same_encoder(*filter(None, paths))
+    sources, y = as_sources(source, y)
+    labelled, y, handover = split_sources(sources, y)
+    earlier = handover and handover.facts
+    with kept_warnings(warnings):
+        given = Ingredients.read(labelled, y, handover, target, options, names)
+    options, paths = given.options, [_resolved(each) for each in labelled]
+    if options.by:
+        timeline.split_by(given.target.data, options.by)
     run = Run(
         {
             "format": FORMAT_VERSION,
-            "source": paths[0] and str(paths[0].resolve()),
-            "target": paths[1] and str(paths[1].resolve()),
+            "id": uuid4().hex,
+            "name": (path := path_of(target)) and (path.name if path.is_dir() else path.stem),
+            "number": earlier["number"] + 1 if earlier else 1,
+            "source": _resolved(getattr(sources[0], "folder", sources[0])),
+            "sources": paths if all(paths) else [],
+            "carried_on": handover and ("run" if earlier else "model"),
+            "target": _resolved(target),
             "columns": asdict(options.columns),
+            "by": options.by,
             "background": [str(name) for name in listed(options.background)],
+            "unknown_names": [
+                *map(label_text, [*listed(options.background), given.labelling.unknown_label])
+            ],
             "method": options.method_name,
             "threshold": options.threshold,
             "seed": options.seed,
-            "warnings": [],
+            "items": {"source": len(given.labelling.source), "target": len(given.target)},
+            "warnings": warnings,
         }
     )
-    run.options = options
-    with kept_warnings(run.facts["warnings"]):
-        run.source, run.target = read_pair(
-            (source, target), y, options.columns, names, pixels=options.trains_encoder
-        )
-        assert run.source.labels is not None
-        run.labelling = number_labels(
-            *(run.source.labels, len(run.source), listed(options.background)),
-            *(_by_row(corrections, run, out), options.unknown_label),
-        )
-    check_needs(run)
-    run.facts["items"] = {"source": len(run.source), "target": len(run.target)}
+    run.ingredients, run.compute, run.roles = given, options.compute, given.roles
+    run.source, run.target = given.source, given.target
+    run.first_classes, run.unreadable = given.labelling.classes, {}
+    with kept_warnings(warnings):
+        _add_earlier_answers(run)
+        if sheet := path_of(corrections):
+            inputs = path_of(run.facts["source"]), run.target_path
+            run.answer_rows(read_corrections(sheet, *inputs, run.target.data, run.roster, out))
+        elif corrections is not None:
+            run.answer(corrections)
     run.facts["timings"] = {"read": time.perf_counter() - started}
     return run
 
 
 def finish(run: Run) -> Run:
     with kept_warnings(run.facts["warnings"]):
-        fit(run)
+        fit(run, run.ingredients)
     run.facts["versions"] = versions()
     return run
 
 
-def _by_row(corrections: Any, run: Run, out: Path | None) -> Mapping[int, Any]:
-    if corrections is None:
-        return {}
-    if sheet := path_of(corrections):
-        source = path_of(run.facts["source"])
-        return read_corrections(sheet, source, run.target_path, run.target.data, run.roster, out)
-    found = corrections(len(run.target)) if callable(corrections) else None
-    if found is not None:
-        return dict(found)
-    rows = run.roster.rows_named(list(corrections))
-    if lost := [item for k, item in enumerate(corrections) if k not in rows]:
-        raise InputError(f"The target has no item {lost[0]!r}; name items as the predictions do.")
-    return {rows[k]: label for k, label in enumerate(corrections.values())}
+def _add_earlier_answers(run: Run) -> None:
+    """An item that comes back keeps its answer."""
+    handover = run.ingredients.handover
+    if handover and handover.answers and len(handover.answers[0]):
+        names = [*map(label_text, handover.predictor.classes.tolist()), UNKNOWN]
+        earlier = dict(zip(*(each.tolist() for each in handover.answers), strict=True))
+        keys = run.roster.keys
+        rows = np.flatnonzero(np.isin(keys, handover.answers[0]) & (keys > 0)).tolist()
+        run.answer_rows({row: names[earlier[int(keys[row])]] for row in rows})
+
+
+def _resolved(given: object) -> str | None:
+    return str(path.resolve()) if (path := path_of(given)) else None
 
 
 def versions() -> dict[str, str]:

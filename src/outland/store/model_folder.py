@@ -10,25 +10,25 @@ import numpy as np
 import safetensors.numpy
 
 from outland.arrays import Array
-from outland.encoders import encoder_class, relocated
-from outland.encoders.base import Encoder
+from outland.encoders import relocated
 from outland.errors import InputError
 from outland.files import whole_folder
-from outland.model import STEPS, Model
-from outland.model.step import Step
+from outland.model import Model
 from outland.predictor import Predictor
+from outland.sketch import Sketch
 from outland.store.migration import from_format_1
+from outland.store.packing import NETWORK, pack_fields, unpack
 from outland.version import __version__
 
-FORMAT_VERSION = 2
-MODEL_FILES = _INDEX, _ARRAYS, _NETWORK = "model.json", "arrays.safetensors", "network.onnx"
+FORMAT_VERSION = 3
+MODEL_FILES = _INDEX, _ARRAYS, _NETWORK = "model.json", "arrays.safetensors", NETWORK
 
 
 def save_model(predictor: Predictor, folder: Path) -> None:
     """Replaces an earlier model, and nothing else."""
     held = {file.name for file in folder.iterdir()} - {".DS_Store"} if folder.is_dir() else set()
-    is_model = {_INDEX, _ARRAYS} <= held <= set(MODEL_FILES)
-    if folder.is_file() or (held and not is_model):
+    is_only_model = {_INDEX, _ARRAYS} <= held <= set(MODEL_FILES)
+    if folder.is_file() or (held and not is_only_model):
         raise InputError(f"{folder} exists and holds more than a model; save to another path.")
     with whole_folder(folder, replace=True) as draft:
         write_model(predictor, draft)
@@ -37,43 +37,18 @@ def save_model(predictor: Predictor, folder: Path) -> None:
 def write_model(predictor: Predictor, folder: Path) -> None:
     arrays: dict[str, Array] = {}
     files: dict[str, bytes] = {}
-
-    def pack(value: object) -> object:
-        if isinstance(value, Step | Encoder):
-            kind = "step" if isinstance(value, Step) else "encoder"
-            packed = {field.name: pack(getattr(value, field.name)) for field in fields(value)}
-            return {kind: type(value).__name__, "fields": packed}
-        if isinstance(value, np.ndarray):
-            arrays[key := str(len(arrays))] = value
-            return {"array": key}
-        if isinstance(value, bytes):
-            files[_NETWORK] = value
-            return {"file": _NETWORK}
-        if isinstance(value, list | tuple):
-            return [pack(each) for each in value]
-        return value.item() if isinstance(value, np.generic) else value
-
-    index = {
-        "format": FORMAT_VERSION,
-        "outland": __version__,
-        "method": predictor.method,
-        "classes": predictor.classes.tolist(),
-        "unknown_label": pack(predictor.unknown_label),
-        "threshold": predictor.threshold,
-        "unknown_share": predictor.unknown_share,
-        "unknown_share_interval": predictor.unknown_share_interval,
-        "rejected_share": predictor.rejected_share,
-        "lean": predictor.lean,
-        "parameters": dict(predictor.parameters),
-        "encoder": pack(predictor.encoder),
-        "model": {f.name: pack(getattr(predictor.model, f.name)) for f in fields(Model)},
-    }
+    index: dict[str, Any] = {"format": FORMAT_VERSION, "outland": __version__}
+    index |= pack_fields(replace(predictor, classes=predictor.classes.tolist()), arrays, files)
     files[_ARRAYS] = safetensors.numpy.save(arrays)
     index["sha256"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     files[_INDEX] = json.dumps(index, indent=1, allow_nan=False).encode()
     folder.mkdir(exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
+
+
+def is_model(folder: Path) -> bool:
+    return (folder / _INDEX).is_file() and (folder / _ARRAYS).is_file()
 
 
 def load_model(path: Path, encoder: str | None = None) -> Predictor:
@@ -116,31 +91,9 @@ def _unpack(index: dict[str, Any], files: dict[str, bytes]) -> Predictor:
     arrays = safetensors.numpy.load(files[_ARRAYS])
     if index["format"] == 1:
         from_format_1(index, arrays)
-
-    def unpack(value: Any) -> Any:
-        match value:
-            case {"step": str(name), "fields": dict(packed)}:
-                return STEPS[name](**{key: unpack(each) for key, each in packed.items()})
-            case {"encoder": str(name), "fields": dict(packed)}:
-                return encoder_class(name)(**{key: unpack(each) for key, each in packed.items()})
-            case {"array": str(key)}:
-                return arrays[key]
-            case {"file": str(name)}:
-                return files[name]
-            case list():
-                return tuple(unpack(each) for each in value)
-        return value
-
-    return Predictor(
-        encoder=unpack(index["encoder"]),
-        model=Model(**{name: unpack(chain) for name, chain in index["model"].items()}),
-        classes=np.array(index["classes"]),
-        unknown_label=index["unknown_label"],
-        threshold=index["threshold"],
-        method=index["method"],
-        unknown_share=index["unknown_share"],
-        parameters=index["parameters"],
-        unknown_share_interval=unpack(index["unknown_share_interval"]),
-        rejected_share=index["rejected_share"],
-        lean=index["lean"],
+    plain = {"parameters": index.pop("parameters"), "classes": np.array(index["classes"])}
+    parts = unpack(
+        {f.name: index[f.name] for f in fields(Predictor) if f.name in index}, arrays, files
     )
+    sketch = Sketch(**parts["sketch"]) if parts.get("sketch") else None
+    return Predictor(**parts | plain | {"model": Model(**parts["model"]), "sketch": sketch})

@@ -33,7 +33,8 @@ def frame_items(table: Table, labels: Labels) -> Items:
 
 def _whole(table: Table) -> Items:
     items = _items(table, 0)
-    if (id := table.choices.id) and (repeats := ~table.texts(id).is_first_distinct()).any():
+    id = table.choices.id
+    if id and (repeats := table.texts(id).is_first_distinct().not_()).any():
         row = repeats.arg_true()[0]
         raise InputError(
             f"{table.place(row)} repeats the id {items.names[row]!r}; "
