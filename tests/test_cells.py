@@ -127,14 +127,14 @@ def test_entries_are_logs_of_shares_of_the_usual_depth(run, atlas):
     encoder = run.predictor.encoder
     assert encoder.total == np.median(atlas.X.sum(axis=1).A1).round()
     expected = np.log1p(normalised(atlas, encoder.total))
-    assert run.source_vectors.values.toarray() == pytest.approx(expected, abs=1e-5)
+    assert encoder.vectors(run.source.data).toarray() == pytest.approx(expected, abs=1e-5)
 
 
 def test_missing_genes(run, atlas, target):
     fewer = target[:, np.arange(200) % 5 > 0]
     with pytest.warns(OutlandWarning, match="lacks 40 of the model's 200 genes"):
         assert (run.predict(fewer)["label"] == run.predict(target)["label"]).mean() > 0.95
-    with pytest.warns(OutlandWarning, match="has 150 of the source's 190 genes"):
+    with pytest.warns(OutlandWarning, match="source's 190 genes, the target has 150"):
         assert (
             api.adapt(atlas[:, :190], fewer[:, 2:], label="cell_type").evaluate(target)["hos"] > 95
         )
@@ -217,6 +217,25 @@ def test_the_export_takes_counts(run, target, tmp_path):
     counts = target[:, steps["counts"]["genes"]].X.toarray()
     scores = session.run(["unknown_score"], {"counts": counts})[0]
     assert scores == pytest.approx(run.predict(target)["unknown_score"].to_numpy(), abs=1e-4)
+
+
+def test_two_atlases_in_different_forms(atlas, target):
+    other = SAVED_AS["logs"](sample(["T", "mast"], 3))[:, :4:-1]
+    with pytest.warns(OutlandWarning, match="another source has 195"):
+        run = api.adapt([atlas, other], target, label="cell_type")
+    assert (run.predictions["label"] == target.obs["cell_type"].tolist()).mean() > 0.95
+
+
+@pytest.mark.parametrize("obsm", [None, "X_scvi"])
+def test_a_saved_run_carries_its_names_to_the_next_sample(atlas, target, tmp_path, obsm):
+    first = api.adapt(atlas, target, label="cell_type", obsm=obsm, out=tmp_path / "run")
+    assert len(first.annotated()) == len(target)
+    run = api.open(tmp_path / "run")
+    assert len(run.target) == len(target)
+    run.answer(dict.fromkeys(target.obs_names[target.obs["cell_type"] == "mast"][:5], "mast"))
+    later = sample([*KNOWN, "mast"], 4)
+    labels = api.adapt(run, later).predictions["label"]
+    assert (labels == later.obs["cell_type"].tolist()).mean() > 0.9
 
 
 def test_a_damaged_file_is_named(atlas, tmp_path):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from outland.arrays import Array, sample_rows
+from outland.arrays import Array, sample_rows, stacked
 from outland.data.columns import some
 from outland.data.items import Vectors
 from outland.errors import InputError, warn
@@ -66,14 +66,38 @@ def gene(names: Iterable[str]) -> Gene:
     return Gene(symbol or id, id)
 
 
-def places(genes: Sequence[Gene], among: Sequence[Gene]) -> Array:
+def _places(genes: Sequence[Gene], among: Sequence[Gene]) -> Array:
     """Where each gene stands among the others, by its id or else its name; -1 if nowhere."""
     by_name = {each.name.casefold(): k for k, each in enumerate(among) if each.name}
     by_id = {id: k for k, each in enumerate(among) for id in each.id.split()}
-    return np.array([by_id.get(id, by_name.get(name.casefold(), -1)) for name, id in genes])
+    found = (
+        by_id.get(id.partition(" ")[0], by_name.get(name.casefold(), -1)) for name, id in genes
+    )
+    return np.fromiter(found, np.int32)
 
 
-def shared_genes(source: Cells, target: Cells | None) -> list[Gene]:
+def gathering(genes: Sequence[Gene], among: Sequence[Gene]) -> Any:
+    """The sparse matrix that takes columns of `genes` to those of `among`, and adds namesakes."""
+    from scipy.sparse import csr_array
+
+    found = _places(genes, among)
+    own = np.flatnonzero(found >= 0).astype(np.int32)
+    links = np.ones(len(own), np.float32), (own, found[own])
+    return csr_array(links, shape=(len(genes), len(among)))
+
+
+def joined_cells(parts: Sequence[Cells]) -> Cells:
+    """By the genes that all have."""
+    first = whole = parts[0]
+    scale = SCALED if first.scale == SCALED else COUNTS
+    for part in parts[1:]:
+        genes = shared_genes(whole, part, "another source")
+        values = [each.unlogged() @ gathering(each.genes, genes) for each in (whole, part)]
+        whole = Cells(stacked(values), genes, scale, first.where)
+    return whole
+
+
+def shared_genes(source: Cells, target: Cells | None, other: str = "the target") -> list[Gene]:
     """In the source's order, and each name once."""
     merged: dict[str, Gene] = {}
     for name, id in source.genes:
@@ -83,16 +107,16 @@ def shared_genes(source: Cells, target: Cells | None) -> list[Gene]:
     if target is None:
         return own
     check_scale(target, is_scaled=source.scale == SCALED, other="the source")
-    shared = [own[k] for k in np.unique(places(target.genes, own)) if k >= 0]
+    shared = [own[k] for k in np.unique(_places(target.genes, own)) if k >= 0]
     most = min(len(own), len(set(target.genes)))
     if len(shared) < max(_LEAST_SHARED * most, min(_FEWEST_SHARED, most)):
         ours, theirs = (some(each.name for each in genes[:3]) for genes in (own, target.genes))
         raise InputError(
-            f"Only {len(shared):,} genes are in both the source (such as {ours}) and the target "
+            f"Only {len(shared):,} genes are in both the source (such as {ours}) and {other} "
             f"(such as {theirs}); name them in the same way, or give var both ids and symbols."
         )
     if len(shared) < len(own):
-        warn(f"The target has {len(shared):,} of the source's {len(own):,} genes; those are used.")
+        warn(f"Of the source's {len(own):,} genes, {other} has {len(shared):,}; those are used.")
     if source.scale == SCALED:
         warn("Scaled values depend on each sample's mix of cells; counts or logs compare better.")
     return shared

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from outland.arrays import stacked
 from outland.data.columns import some
+from outland.data.genes import Cells, joined_cells
 from outland.data.items import TABLE_ROWS, Data, Images, Items, Texts, Vectors
 from outland.data.labels import joined_labels
 from outland.data.matching import as_kind, as_table
@@ -30,6 +31,8 @@ def _joined(contents: Sequence[Any]) -> Data:
     first = contents[0]
     if isinstance(first, Images | Texts):
         return type(first)([value for data in contents for value in data.values])
+    if isinstance(first, Cells):
+        return joined_cells(contents)
     if not isinstance(first, Vectors):
         return _joined_tables(list(filter(None, map(as_table, contents))))
     widths = sorted({data.values.shape[1] for data in contents})
@@ -38,7 +41,7 @@ def _joined(contents: Sequence[Any]) -> Data:
             f"One source's vectors have {widths[0]} features and another's {widths[-1]}; "
             "make all in the same way."
         )
-    return Vectors(stacked([data.values for data in contents]))
+    return replace(first, values=stacked([data.values for data in contents]))
 
 
 def _joined_tables(tables: Sequence["Table"]) -> "Table":

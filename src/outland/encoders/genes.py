@@ -8,7 +8,7 @@ from scipy import sparse
 
 from outland.arrays import Array, blocks, sample_rows
 from outland.blocks import Block
-from outland.data.genes import SCALED, Cells, Gene, check_scale, places, shared_genes
+from outland.data.genes import SCALED, Cells, Gene, check_scale, gathering, shared_genes
 from outland.data.items import Data
 from outland.encoders.base import Compute, Encoded, Encoder, expect
 from outland.errors import InputError, warn
@@ -60,10 +60,7 @@ class GeneInput(Encoder):
     def _read(self, cells: Cells) -> tuple[Any, Array]:
         """A sparse row for each cell, and which cells have nothing in any gene."""
         check_scale(cells, is_scaled=self.total is None, other="the model")
-        found = places(cells.genes, self.known)
-        own = np.flatnonzero(found >= 0).astype(np.int32)
-        links = np.ones(len(own), np.float32), (own, found[own].astype(np.int32))
-        gather = sparse.csr_array(links, shape=(len(found), len(self.genes)))  # adds up namesakes
+        gather = gathering(cells.genes, self.known)
         is_missing = gather.sum(axis=0) == 0
         covered = 1 - float(self.shares[is_missing].sum())
         self._check_missing(int(is_missing.sum()), covered, cells.where)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from outland.arrays import Array
+from outland.data.genes import Cells
 from outland.data.h5ad import opened
 from outland.files import whole_file
 from outland.runs.sorted_table import result_columns
@@ -23,6 +24,14 @@ def annotated_copy(target: Any, predictions: PredictionRows, order: Array) -> An
             column.to_numpy() if column.dtype.is_float() else pd.Categorical(texts)
         )
     return copy
+
+
+def plain_anndata(cells: Cells) -> Any:
+    import anndata
+
+    adata = anndata.AnnData(cells.values)
+    adata.var["gene_symbols"], adata.var["gene_ids"] = zip(*cells.genes, strict=True)
+    return adata
 
 
 def write_anndata(adata: Any, out: Path) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from outland.arrays import is_sparse
+from outland.data.genes import Cells
 from outland.data.items import Data, Images, Texts, Vectors
 from outland.data.matching import as_table
 
@@ -24,6 +25,11 @@ def write_copy(folder: Path, data: Data, image_columns: tuple[str, ...]) -> str 
     if isinstance(data, Images) and not all(isinstance(each, Path) for each in data.values):
         _write_pictures(folder / "target", data)
         return "target"
+    if isinstance(data, Cells):
+        from outland.runs.annotated import plain_anndata, write_anndata
+
+        write_anndata(plain_anndata(data), folder / "target.h5ad")
+        return "target.h5ad"
     import polars as pl
 
     def whole_paths(images: Images) -> list[str | None]:

@@ -68,7 +68,7 @@ def annotated(run: Record) -> Any:
 
     target = _given_target(run)
     if not is_anndata(target):
-        raise InputError("The target is not AnnData; use the run's predictions, or sort.")
+        raise InputError("The run has no AnnData as its target; use its predictions, or sort.")
     if isinstance(target, Path):
         order = np.argsort(_rows_of(run.rows, run, run.read(target)))
     else:  # its values may have been normalised in place since, which makes no other cells
@@ -80,8 +80,8 @@ def annotated(run: Record) -> Any:
 
 
 def _given_target(run: Record) -> Any:
-    """Its path, or the AnnData object that it was."""
-    return run.target_path or (None if run.folder else getattr(run.target.data, "origin", None))
+    """Its path, or the AnnData object that it was, which a saved run does not keep."""
+    return run.target_path or getattr(run.target.data, "origin", None)
 
 
 def _check_outside(out: Path, run: Path | None, *inputs: Path) -> None:
