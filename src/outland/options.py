@@ -42,6 +42,7 @@ class Options:
     device: str = "auto"
     cache: bool = True
     keep_items: bool = False
+    obsm: str | None = None
 
     def check(self) -> None:
         check_threshold(self.threshold)
@@ -56,8 +57,9 @@ class Options:
     @property
     def columns(self) -> ColumnChoices:
         aside = [*listed(self.ignore), *listed(self.by)]
-        roles = (tuple(map(str, listed(each))) for each in (self.text, self.image, aside))
-        return ColumnChoices(self.label, self.id, *roles)
+        named = self.text, self.image, aside
+        text, image, ignore = (tuple(map(str, listed(each))) for each in named)
+        return ColumnChoices(self.label, self.id, text, image, ignore, self.obsm)
 
     @property
     def fewest(self) -> int:
@@ -94,6 +96,7 @@ class Options:
             "text_columns": listed(self.text) or None,
             "image_columns": listed(self.image) or None,
             "ignore_columns": listed(self.ignore) or None,
+            "obsm": self.obsm,
             "precision": self.precision,
             "cache": self.cache,
             "keep_items": self.keep_items,

@@ -14,8 +14,8 @@ def adapt(
         list[Path],
         Argument(
             metavar="SOURCE...",
-            help="Labelled items (a folder, an .npz file, a table or BOOK.xlsx#SHEET), an earlier "
-            "run or a model.",
+            help="Labelled items (a folder, an .npz or .h5ad file, a table or BOOK.xlsx#SHEET), "
+            "an earlier run or a model.",
         ),
     ],
     target: Annotated[Path, Argument(help="Unlabelled items of the new domain.")],
@@ -27,6 +27,7 @@ def adapt(
     image: options.Image = None,
     id: options.Id = None,
     ignore: options.Ignore = None,
+    obsm: options.Obsm = None,
     by: Annotated[
         str | None,
         Option(metavar="COLUMN", help="A date or a site to split the report's counts by."),
@@ -68,6 +69,7 @@ def adapt(
             "device": device,
             "cache": not no_cache,
             "keep_items": keep_items,
+            "obsm": obsm,
         },
     }
     if dry_run:

@@ -11,6 +11,7 @@ import numpy as np
 from outland.arrays import Array
 from outland.data.columns import ColumnChoices
 from outland.data.convert import as_data, column_names
+from outland.data.h5ad import is_anndata, read_anndata
 from outland.data.items import Items, Labels, Texts, Vectors
 from outland.data.joining import joined_sources
 from outland.data.labels import checked_labels
@@ -37,6 +38,8 @@ def read_input(
         return given
     if path := path_of(given):
         return read_items(path, labels, columns, needed)
+    if is_anndata(given):
+        return read_anndata(given, where, labels, columns)
     data = as_data(given, where, columns, prefer_texts=prefer_texts, beside=needed)
     if (table := as_table(data)) is not None:
         from outland.data.tables.read import frame_items
@@ -97,6 +100,8 @@ def read_target(
     if given is not None:
         is_text = isinstance(source.data, Texts) or bool(columns.text)
         target = read_input(given, where, "never", columns, features, prefer_texts=is_text)
+    if columns.obsm and not any(hasattr(each.data, "obsm") for each in (source, target) if each):
+        raise InputError("Only AnnData has an obsm; leave out --obsm.")
     if table is not None:
         theirs = as_table(target.data if target else None)
         for name in columns.ignore:  # a misspelt name would leave its column among the features

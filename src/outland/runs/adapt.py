@@ -45,7 +45,8 @@ def adapt(
     `corrections` is a file, or a dict from items to labels. With `out`, the run is saved there.
 
     The other keywords are the command's options: method, encoder, label, text, image, id, ignore,
-    by, background, reject, settings, threshold, seed, precision, device, cache and keep_items.
+    obsm, by, background, reject, settings, threshold, seed, precision, device, cache and
+    keep_items.
     """
     folder = path_of(out)
     if folder:
