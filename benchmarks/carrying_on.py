@@ -34,13 +34,17 @@ def row(name, figures):
     print(f"| {name} | " + " | ".join(f"{figure:.1f}" for figure in figures) + " |", flush=True)
 
 
+def field_tasks(data, first, count):
+    protocol = replace(load_protocol("field"), draws=(first, first + count))
+    domains = {name: read_domain(protocol, name, data) for name in protocol.domains}
+    for split in make_splits(protocol, protocol.choose_tasks([]), domains):
+        yield split, make_problem(split, domains, Sampling(), 0)
+
+
 def model(data, first):
     print("Family: HOS from the source, and from a model that has seen only the source")
-    protocol = replace(load_protocol("field"), draws=(first, first + 20))
-    domains = {name: read_domain(protocol, name, data) for name in protocol.domains}
     found = defaultdict(list)
-    for split in make_splits(protocol, protocol.choose_tasks([]), domains):
-        task = make_problem(split, domains, Sampling(), 0)
+    for split, task in field_tasks(data, first, 20):
         source, target = (Items(each, range(len(each))) for each in (task.source, task.target))
         with tempfile.TemporaryDirectory() as folder:
             outland.OpenSetClassifier().fit(source, task.labels).save(folder)
@@ -115,7 +119,9 @@ def people(data, first):
         random = np.random.default_rng(seed)
         *sources, (target, truth) = (everyone[k] for k in random.permutation(len(everyone))[:3])
         known = random.permutation(np.unique(truth))[: random.integers(7, 16)]
-        xs, ys = zip(*((x[np.isin(y, known)], y[np.isin(y, known)]) for x, y in sources), strict=True)
+        xs, ys = zip(
+            *((x[np.isin(y, known)], y[np.isin(y, known)]) for x, y in sources), strict=True
+        )
         choices = [*zip(xs, ys, strict=True), (np.vstack(xs), np.hstack(ys)), (list(xs), list(ys))]
         scores = [score(outland.adapt(x, target, y=y), truth, known) for x, y in choices]
         found.append([*sorted(scores[:2]), *scores[2:]])

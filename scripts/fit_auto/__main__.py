@@ -34,7 +34,7 @@ _COLUMNS = "HOS", "false alarms", "share error", "covered", "width", "sure", "wr
 def scores_of(case: Case, networks: Networks) -> list[float]:
     judgement = judge_inputs(case.inputs, networks)
     classes = np.arange(judgement.chances.shape[1])
-    table = judgement.scores(classes, len(classes))
+    table = judgement.scores(classes, len(classes), 0 * classes)
     unknown = table[:, -1]
     said = Predictions(classes, NEW, table[:, :-1], unknown, unknown > 0.5, {}, judgement.lean)
     scores = open_set_scores(case.truth, said.labels, classes, NEW)

@@ -120,6 +120,11 @@ def with_gaps(values: Array, encoded: Encoded) -> Array:
     return full
 
 
+def check_min_confidence(min_confidence: float | None) -> None:
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise InputError(f"--min-confidence must lie between 0 and 1, not {min_confidence}.")
+
+
 def check_threshold(threshold: float) -> float:
     if not 0 <= threshold <= 1:
         raise InputError(f"The threshold must lie between 0 and 1, not {threshold}.")

@@ -141,6 +141,15 @@ class Record:
         labelled.rejected[rows] = labelled.unknown_score[rows] == 1
         return labelled
 
+    @property
+    def first_labelled(self) -> Predictions:
+        """As the fit left it, before any answer."""
+        fit = self.state.survey.answered({})
+        assert fit.target_probabilities is not None and fit.target_unknown is not None
+        first = self.fitted.with_fit(fit, self.first_classes, UNKNOWN)
+        gaps = Encoded(fit.target_unknown, self.unreadable)
+        return first.decide(gaps, fit.target_probabilities, fit.target_unknown)
+
     @cached_property
     def groups(self) -> Array:
         """For each target item, its cluster among the rejected ones, from 1; else 0."""

@@ -50,7 +50,7 @@ class Sketch:
         rows = balanced_rows(labels, FEWEST * max(most, len(np.unique(labels))))
         values, labels = filled(values[rows]), labels[rows]
 
-        varies, is_signed = np.ptp(values, axis=0) > 0, (values < 0).any(axis=0)
+        varies, is_signed = np.ptp(values, axis=0) > 0, values.min(axis=0) < 0
         in_units = are_measurements(values)
         # A median is some item's value, so only its order of magnitude is kept.
         warp = in_units * varies * 2 ** np.round(np.log2(typical_sizes(values), dtype=np.float32))

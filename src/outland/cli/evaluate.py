@@ -30,6 +30,10 @@ def evaluate(
     predictions: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Score these instead of the run's own.")
     ] = None,
+    max_error: Annotated[
+        float | None,
+        Option(metavar="X", help="Find the confidence from which labels err at most this share."),
+    ] = None,
     label: options.Label = None,
     id: options.Id = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
@@ -37,7 +41,9 @@ def evaluate(
     """Score a run against true labels."""
     from outland.runs.run import open_run
 
-    result = open_run(run).evaluate(truth, predictions=predictions, label=label, id=id)
+    result = open_run(run).evaluate(
+        truth, predictions=predictions, label=label, id=id, max_error=max_error
+    )
     print(json.dumps(result, indent=1) if as_json else describe_scores(result))
 
 
@@ -49,7 +55,27 @@ def describe_scores(result: dict[str, Any]) -> str:
             for m in result["mistakes"][:_MISTAKES]
         ]
         parts.append("\n".join(["Commonest mistakes:", *lines]))
+    if result["error_bound"]:
+        parts.append(_bound(result["error_bound"], result))
     return "\n\n".join(parts)
+
+
+def _bound(bound: dict[str, Any], result: dict[str, Any]) -> str:
+    rate, level = f"{100 * bound['max_error']:g}%", bound["min_confidence"]
+    if level is None:
+        cause = "too few for it" if result["scored"] < bound["needed"] else "not right often enough"
+        return (
+            f"No confidence can be shown to keep the error within {rate}: the scored items are "
+            f"{cause}.\nIt takes {bound['needed']:,} confident items without a mistake, and more "
+            "for each mistake. Label a larger random sample, or allow more error."
+        )
+    return (
+        f"At a confidence of {level:.4f} or more, at most {rate} of the labels are wrong. That "
+        f"covers {bound['covered']:,} of {result['items']:,} items.\nIt rests on "
+        f"{bound['audited']:,} scored items with {bound['wrong']:,} wrong, and holds for "
+        f"{bound['certainty']:.0%} of random audits.\nTo leave the rest for a person, give predict "
+        f"--min-confidence {level:.4f}."
+    )
 
 
 def _scores(result: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""A stand-in source from a model that holds no sketch: its anchors, taken back through its steps."""
+"""A stand-in source from a model that holds no sketch: its anchors, with its steps undone."""
 
 from collections.abc import Sequence
 

@@ -39,7 +39,10 @@ def fit(run: Record, given: Ingredients) -> None:
     if not options.trains_encoder:
         blocks = encoder.blocks()
         scaling = fit_scaling(source.vectors, source.labels, target.values, blocks, options.fewest)
-    fitted = _fit_method(options, make_task(source, target, classes, encoder, scaling, options))
+    earlier = _earlier_groups(given, target)
+    task = make_task(source, earlier, target, classes, encoder, scaling, options)
+    fitted = _fit_method(options, task)
+    del task  # its scaled copies may be large
     failures = [
         *language_mismatch(encoder, given.target.data) * bool(given.handover),
         *fitted.failures,
@@ -134,6 +137,11 @@ def _examples(given: Ingredients, items: Encoded | None) -> Examples:
     return source
 
 
+def _earlier_groups(given: Ingredients, target: Encoded) -> EarlierGroups:
+    none = EarlierGroups(target.values[:0], np.zeros(0, dtype=np.int64), np.zeros(0))
+    return (given.handover and given.handover.groups) or none
+
+
 def _fit_method(options: Options, task: Task) -> Fit:
     method = find_method(options.method)
     if issubclass(method, DirectMethod):
@@ -171,7 +179,7 @@ def _state(given: Ingredients, survey: Survey, source: Examples, target: Encoded
         target_vectors=target.values[:0],
         skipped=tuple(target.skipped.items()),
         groups=None,
-        earlier_groups=(handover and handover.groups) or EarlierGroups(target.values[:0], nothing),
+        earlier_groups=_earlier_groups(given, target),
         earlier_answers=answers,
         earlier_runs=handover.runs if handover else (),
     )

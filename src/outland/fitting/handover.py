@@ -1,4 +1,4 @@
-"""What an earlier run, or a model alone, gives to a new fit. See docs/carrying-on.md."""
+"""What an earlier run, or a model alone, gives to a new fit. See docs/next-month.md."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,7 +15,9 @@ from outland.sources.examples import Examples
 from outland.sources.groups import EarlierGroups
 
 _MOST_ANSWERS = 100_000
-_MOST_GROUPS, _MEMBERS = 200, 12
+_RECENT = 100  # items of a class that runs have labelled, or as many as people have
+_MEMBERS, _WAITING_MEMBERS = 100, 12  # of a group of the last run, and of an older one
+_ALL_MEMBERS = 1500  # of either kind
 
 
 @dataclass(frozen=True)
@@ -64,26 +66,49 @@ def with_sketch(run: Record) -> Predictor:
 
 
 def carried_examples(run: Record) -> Examples:
+    """What people have labelled, and the newest items that runs have accepted. The first keep a
+    class what it was meant to be, and the others show where it has got to."""
     state = run.whole_state
     source = replace(state.source, labels=run.class_numbers[state.source.labels])
     rows = run.readable[state.target_rows]
     labels, is_given = run.labelled.numbers[rows], np.isin(rows, list(run.said.answers))
     target = Examples.given(state.target_vectors, labels, source.domains.max() + 1)
-    kept = np.flatnonzero(~run.labelled.rejected[rows])
-    return (source + replace(target, is_given=is_given).take(kept)).bounded()
+    accepted = ~run.labelled.rejected[rows] & (is_given | (not run.facts["failures"]))
+    every = source + replace(target, is_given=is_given).take(np.flatnonzero(accepted))
+
+    kept = [np.flatnonzero(every.is_given)]
+    order = np.lexsort((np.random.default_rng(0).random(len(every)), -every.domains))
+    for label in np.unique(every.labels):
+        members = order[every.labels[order] == label]
+        count = max(_RECENT, every.is_given[members].sum())
+        kept.append(members[~every.is_given[members]][:count])
+    return every.take(np.sort(np.concatenate(kept))).bounded()
 
 
 def _carried_groups(run: Record) -> EarlierGroups:
     """This run's groups, and the latest of those that it has neither met again nor named."""
     state, earlier = run.whole_state, run.state.earlier_groups
-    groups = run.groups[run.readable[state.target_rows]]
+    rows = run.readable[state.target_rows]
+    groups = run.groups[rows]
     done = [*np.unique(groups), *findings.named_groups(state, run.said, run.labelled)]
-    members, waiting = np.flatnonzero(groups), np.flatnonzero(~np.isin(earlier.numbers, done))
-    members = members[balanced_rows(groups[members], _MEMBERS * len(np.unique(groups[members])))]
-    vectors = stacked([state.target_vectors[members], earlier.vectors[waiting]])
-    numbers = np.append(groups[members], earlier.numbers[waiting])
-    kept = np.arange(min(len(numbers), _MOST_GROUPS * _MEMBERS))
+    members = _some_members(groups, groups > 0, _MEMBERS)
+    waiting = _some_members(earlier.numbers, ~np.isin(earlier.numbers, done), _WAITING_MEMBERS)
+    chances = run.labelled.confidence[rows[members]] * (not run.facts["failures"])
     assert state.groups is not None
     return EarlierGroups(
-        vectors[kept], numbers[kept], max(earlier.last, int(state.groups.max(initial=0)))
+        stacked([state.target_vectors[members], earlier.vectors[waiting]]),
+        np.append(groups[members], earlier.numbers[waiting]),
+        np.append(chances, np.zeros(len(waiting))),
+        max(earlier.last, int(state.groups.max(initial=0))),
     )
+
+
+def _some_members(numbers: Array, is_wanted: Array, each: int) -> Array:
+    """Rows: at most `each` of a group, and of too many groups the first."""
+    rows = np.flatnonzero(is_wanted)
+    _, firsts, sizes = np.unique(numbers[rows], return_index=True, return_counts=True)
+    groups = numbers[rows[np.sort(firsts)[: _ALL_MEMBERS // _WAITING_MEMBERS]]]
+    rows = rows[np.isin(numbers[rows], groups)]
+    count = min(np.minimum(sizes, each).sum(), _ALL_MEMBERS)
+    some: Array = rows[balanced_rows(numbers[rows], count)]
+    return some

@@ -16,6 +16,7 @@ from outland.model import transform
 from outland.model.step import Step
 from outland.options import Options
 from outland.sources.examples import Examples
+from outland.sources.groups import EarlierGroups
 
 _LARGEST_COPY = 50_000_000  # numbers; a larger target is scaled as it is read
 
@@ -36,6 +37,7 @@ class ScaledRows:
 
 def make_task(
     source: Examples,
+    earlier: EarlierGroups,
     target: Encoded,
     classes: Array,
     encoder: Encoder,
@@ -59,6 +61,7 @@ def make_task(
         seed=options.seed,
         class_names=[label_text(name) for name in classes.tolist()],
         fewest=options.fewest,
+        suspects=[(transform(scaling, rows), chance) for rows, chance in earlier.suspects()],
     )
     # A background has no name.
     reads_names = find_method(options.method).reads_names and options.method_settings.names

@@ -30,6 +30,8 @@ class Task:
     source_names: Array | None = None
     target_names: Array | None = None
     fewest: int = FEWEST  # items behind any point that the model stores
+    # Groups that the run before rejected: some members of each, and the chance that it is new.
+    suspects: Sequence[tuple[Array, float]] = ()
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from outland.arrays import Array
 from outland.data.identity import unkeyed
 from outland.data.labels import UNKNOWN, respelling
 from outland.data.read import ColumnChoices
+from outland.error_bound import ErrorBound, check_max_error, error_bound, looks_picked
 from outland.errors import InputError, warn
 from outland.metrics import Scores, confusion_counts, nmi, open_set_scores, score_intervals
 from outland.record import Record
@@ -38,11 +40,18 @@ class Evaluation(Scores):
     group_nmi: float | None  # of the groups against the true classes of rightly rejected items
     confusion: dict[str, dict[str, int]]  # true label to predicted label to count
     mistakes: list[Mistake]  # the commonest
+    error_bound: ErrorBound | None  # if one was asked for
 
 
 def evaluate(
-    run: Record, truth: Any, predictions: Path | None, columns: ColumnChoices
+    run: Record,
+    truth: Any,
+    predictions: Path | None,
+    columns: ColumnChoices,
+    max_error: float | None = None,
 ) -> Evaluation:
+    if max_error is not None:
+        check_max_error(max_error)
     summary, classes = run.summary, run.summary["classes"]
     rows = own = run.rows
     if predictions:
@@ -60,11 +69,13 @@ def evaluate(
     # The user may have sorted the predictions, or deleted some.
     labels = {r: by_item[k] for r, k in roster.rows_named(rows.items).items() if k in by_item}
 
-    corrected = set(summary["corrected"] if of_target else ())
-    scored = [row for row in sorted(labels) if rows.items[row] not in corrected]
+    corrected = {*summary["corrected"], *summary.get("undecided", ())} if of_target else set()
+    counts_now = ~rows.is_withheld & np.array([item not in corrected for item in rows.items])
+    scored = [row for row in sorted(labels) if counts_now[row]]
     if not scored:
         raise InputError(
-            f"Every item in {known.path} was given to the run as a correction; label other items."
+            f"Every item in {known.path} was given to the run as a correction, or left for a "
+            "person; label other items."
         )
     as_in_run = cache(respelling([*classes, *summary["background"], UNKNOWN]))
     wanted = [as_in_run(labels[row]) for row in scored]
@@ -80,18 +91,48 @@ def evaluate(
         label: {UNREADABLE if name is None else name: count for name, count in row.items()}
         for label, row in confusion_counts(wanted, given, classes, UNKNOWN).items()
     }
-    is_sample = len(scored) < len(rows.items) - len(corrected)
+    is_sample = len(scored) < counts_now.sum()
     counts = {label: sum(row.values()) for label, row in confusion.items()}
+    bound = None
+    if max_error is not None:
+        sureness = np.nan_to_num(rows.confidence)
+        everyone, audited = sureness[counts_now], sureness[scored]
+        if looks_picked(everyone, audited):
+            raise InputError(
+                f"The items of {known.path} are no random sample, as their confidence is unlike "
+                "the others', so they cannot bound the error; label the run's audit.csv."
+            )
+        pairs = zip(wanted, given, strict=True)
+        mistakes = audited[[label != (t if t in classes else UNKNOWN) for t, label in pairs]]
+        if is_sample and of_target:
+            mistakes = np.append(mistakes, _mended_mistakes(run, list(by_item)))
+        bound = error_bound(everyone, audited, mistakes, max_error)
     return Evaluation(
         **vars(scores),
         items=len(rows.items),
         scored=len(scored),
-        corrected=len(labels) - len(scored),
+        corrected=sum(rows.items[row] in corrected for row in labels),
         intervals=score_intervals(scores, counts, UNKNOWN) if is_sample else None,
         group_nmi=_group_nmi(wanted, rows.groups[scored].tolist(), set(classes)),
         confusion=confusion,
         mistakes=_mistakes(wanted, given, [rows.items[row] for row in scored], set(classes)),
+        error_bound=bound,
     )
+
+
+def _mended_mistakes(run: Record, audit: list[int]) -> Array:
+    """The first confidence of audited items that an answer has put right. Correcting the audit's
+    mistakes must not make the rest of the target look flawless."""
+    rows = [row for row in audit if row in run.said.answers] if run.has_state else []
+    if not rows:
+        return np.zeros(0)
+    first = run.first_labelled
+    is_mended = run.class_numbers[first.numbers[rows]] != run.labelled.numbers[rows]
+    is_named = first.rejected[rows] & np.isin(
+        [run.said.answers[r] for r in rows], run.said.new_names
+    )
+    confidence: Array = first.confidence[rows][is_mended & ~is_named].astype(float).round(4)
+    return confidence
 
 
 def _are_of_same_items(first: PredictionRows, second: PredictionRows) -> bool:

@@ -16,7 +16,7 @@ from outland.drift import warn_of_drift
 from outland.encoders import kind_read_by, table_encoder
 from outland.encoders.base import Compute
 from outland.errors import InputError
-from outland.predictor import Predictor
+from outland.predictor import Predictor, check_min_confidence
 from outland.progress import show_progress
 from outland.runs.live_lines import LONGEST_LINE, Line, LineReader
 from outland.store.predictions_file import PredictionRows
@@ -37,7 +37,9 @@ def serve(
     id: str | None = None,
     *,
     watch_drift: bool = True,
+    min_confidence: float | None = None,
 ) -> None:
+    check_min_confidence(min_confidence)
     _warm_up(predictor, compute)
     show_progress(False)
     reader = LineReader(predictor.encoder, id)
@@ -48,7 +50,8 @@ def serve(
         for batch in _batches(list(filter(None, map(reader.read, waiting))), reader.has_pictures):
             with _new_warnings_only(shown):
                 answers = _answers(batch, reader, predictor, compute)
-            out.write("".join(json.dumps(answer) + "\n" for answer in answers).encode())
+            kept = (_withheld_below(min_confidence or 0, answer) for answer in answers)
+            out.write("".join(json.dumps(answer) + "\n" for answer in kept).encode())
             out.flush()
             for label in (answer["label"] for answer in answers if "label" in answer):
                 window.append(label)
@@ -110,6 +113,10 @@ def _answers(
             answer = {"item": line.item, "label": rows.labels[k], "confidence": confidence}
             answers.append(answer | {"unknown_score": score, "closest": rows.closest[k]})
     return answers
+
+
+def _withheld_below(min_confidence: float, answer: Answer) -> Answer:
+    return answer | {"label": None} if answer.get("confidence", 1) < min_confidence else answer
 
 
 def _error(line: Line, message: str) -> Answer:

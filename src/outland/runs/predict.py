@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ from outland.encoders import columns_for, kind_read_by, read_for, table_encoder
 from outland.encoders.base import Compute, Encoder
 from outland.errors import InputError, warn
 from outland.files import whole_file
-from outland.predictor import Predictor
+from outland.predictor import Predictor, check_min_confidence
 from outland.progress import progress
 from outland.runs.outputs import check_out
 from outland.store.model_folder import load_model
@@ -41,8 +41,10 @@ def predict(
     *,
     encoder_name: str | None = None,
     overwrite: bool = False,
-) -> tuple[Counter[str], int]:
-    """Returns the number of items by label, and of unreadable ones."""
+    min_confidence: float | None = None,
+) -> tuple[Counter[str], int, int]:
+    """Returns the number of items by label, of unreadable ones, and of those left for a person."""
+    check_min_confidence(min_confidence)
     predictor = load_model(run, encoder_name).at(threshold)
     encoder = predictor.encoder
     parts, total = _stream(source, columns, encoder)
@@ -51,22 +53,29 @@ def predict(
     if total is None and out.resolve().is_relative_to(source.resolve()):
         raise InputError(f"{out} would lie among the tables of {source}; choose another --out.")
     check_out(out, [source, run], getattr(encoder, "features", ()), overwrite=overwrite)
-    counts: Counter[str] = Counter()
+    counts, withheld = Counter[str](), Counter[str]()
     with whole_file(out) as draft, predictions_writer(draft) as append:
         for rows in _labelled(predictor, parts, total, compute):
-            append(rows)
+            append(kept := rows.withheld_below(min_confidence))
             counts.update(rows.labels)
+            if kept is not rows:
+                withheld.update(compress(rows.labels, kept.is_withheld))
     unreadable = counts.pop("", 0)
     if threshold is None:  # another one changes the share by design
         warn_of_drift(counts[UNKNOWN], counts.total(), predictor.rejected_share)
-    return counts, unreadable
+    return counts - withheld, unreadable, withheld.total()
 
 
 def predict_frame(
-    predictor: Predictor, given: Any, columns: ColumnChoices, compute: Compute
+    predictor: Predictor,
+    given: Any,
+    columns: ColumnChoices,
+    compute: Compute,
+    min_confidence: float | None = None,
 ) -> "pl.DataFrame":
     import polars as pl
 
+    check_min_confidence(min_confidence)
     usual = getattr(predictor.encoder, "id", None)
     if path := path_of(given):
         parts, total = _stream(path, columns, predictor.encoder)
@@ -77,12 +86,11 @@ def predict_frame(
         )
         parts, total = iter([items]), len(items)
     first = next(parts)
-    labelled = _labelled(predictor, chain([first], parts), total, compute)
-    frame = pl.concat(rows.frame(is_numbered=isinstance(first.names, range)) for rows in labelled)
-    warn_of_drift(
-        int((frame["label"] == UNKNOWN).sum()), frame["label"].count(), predictor.rejected_share
-    )
-    return frame
+    labelled = list(_labelled(predictor, chain([first], parts), total, compute))
+    counts = Counter(label for rows in labelled for label in rows.labels if label)
+    warn_of_drift(counts[UNKNOWN], counts.total(), predictor.rejected_share)
+    kept = (rows.withheld_below(min_confidence) for rows in labelled)
+    return pl.concat(rows.frame(is_numbered=isinstance(first.names, range)) for rows in kept)
 
 
 def _labelled(

@@ -131,18 +131,28 @@ class Run(Record):
         predictions: Place | None = None,
         label: str | None = None,
         id: str | None = None,
+        max_error: float | None = None,
     ) -> dict[str, Any]:
         """Scores against true labels: a file, a data frame, a dict from items to labels, or one
-        label for each item. `predictions` is a file from `predict`, to score instead."""
+        label for each item. `predictions` is a file from `predict`, to score instead.
+
+        With `max_error`, the entry "error_bound" gives the confidence from which labels err no
+        more than that share."""
         from outland.runs.evaluate import evaluate
 
-        return asdict(evaluate(self, truth, path_of(predictions), ColumnChoices(label, id)))
+        return asdict(
+            evaluate(self, truth, path_of(predictions), ColumnChoices(label, id), max_error)
+        )
 
-    def predict(self, items: Any, *, id: str | None = None) -> "pl.DataFrame":
-        """Label later items, each alone. Warns of drift."""
+    def predict(
+        self, items: Any, *, id: str | None = None, min_confidence: float | None = None
+    ) -> "pl.DataFrame":
+        """Label later items, each alone; below `min_confidence`, with null. Warns of drift."""
         from outland.runs.predict import predict_frame
 
-        return predict_frame(self.predictor, items, ColumnChoices(id=id), self.compute)
+        return predict_frame(
+            self.predictor, items, ColumnChoices(id=id), self.compute, min_confidence
+        )
 
     def sort(self, out: Place, *, overwrite: bool = False) -> Counter[str]:
         """Copy images into a folder per label, or write the table with the results added."""

@@ -68,7 +68,9 @@ def scale_measurements(values: Array) -> list[Step]:
 
 
 def typical_sizes(values: Array) -> Array:
-    return np.array([np.median(np.abs(each[each != 0])) if each.any() else 1.0 for each in values.T])
+    return np.array(
+        [np.median(np.abs(each[each != 0])) if each.any() else 1.0 for each in values.T]
+    )
 
 
 def are_measurements(values: Array) -> bool:

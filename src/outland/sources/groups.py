@@ -9,6 +9,8 @@ from outland.geometry import cluster_sums
 from outland.model.layers import squared_distances
 
 _CLEARLY_NEARER = 0.6  # a match lies within this share of the distance to anything else
+_FEWEST_MEMBERS = 5
+_LIKELY = 0.5
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,18 @@ class EarlierGroups:
 
     vectors: Array  # as the encoder gives them
     numbers: Array
+    chances: Array  # that each is new; 0 for members of groups that the last run did not have
     last: int = 0  # the highest number ever given
+
+    def suspects(self) -> list[tuple[Array, float]]:
+        """The last run's groups that are likelier new than not, each with that chance. Any other
+        is judged afresh, or each false alarm would be kept for ever."""
+        found = []
+        for number in np.unique(self.numbers):
+            rows = np.flatnonzero(self.numbers == number)
+            if len(rows) >= _FEWEST_MEMBERS and (chance := self.chances[rows].mean()) > _LIKELY:
+                found.append((self.vectors[rows], float(chance)))
+        return found
 
 
 def by_members(groups: Array, before: Array) -> dict[int, int]:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,7 +28,8 @@ COLUMNS = ("item", "label", "confidence", "unknown_score", "closest", "group")
 
 @dataclass(frozen=True)
 class PredictionRows:
-    """The content of the file. An unreadable item has an empty label and NaN scores."""
+    """The content of the file. An unreadable item has an empty label and NaN scores. One that
+    is left for a person has an empty label too, and keeps its scores."""
 
     items: list[str]
     labels: list[str]
@@ -52,6 +53,17 @@ class PredictionRows:
             texts[np.where(numbers < 0, -1, predictions.closest)].tolist(),
             np.zeros(len(names), dtype=int) if groups is None else groups,
         )
+
+    def withheld_below(self, min_confidence: float | None) -> "PredictionRows":
+        if min_confidence is None:
+            return self
+        labels = np.where(self.confidence >= min_confidence, np.array(self.labels, object), "")
+        return replace(self, labels=labels.tolist())
+
+    @property
+    def is_withheld(self) -> Array:
+        withheld: Array = (np.array(self.labels, object) == "") & ~np.isnan(self.confidence)
+        return withheld
 
     def frame(self, *, is_numbered: bool = False) -> "pl.DataFrame":
         """With nulls for empty cells."""
@@ -88,7 +100,7 @@ def _cells(rows: PredictionRows) -> Iterator[Sequence[object]]:
     for item, label, closest, confidence, score, group in zip(
         rows.items, rows.labels, rows.closest, *numbers, strict=True
     ):
-        scores = (f"{confidence:.4f}", f"{score:.6f}") if label else ("", "")
+        scores = (f"{confidence:.4f}", f"{score:.6f}") if closest else ("", "")
         yield escape_formula(item), escaped(label), *scores, escaped(closest), group or ""
 
 

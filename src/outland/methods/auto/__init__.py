@@ -45,7 +45,7 @@ class Auto(DirectMethod):
         shift = judgement.shift(sample.source, sample.labels, target)
         source = given(sample.source + shift, sample.classes[sample.labels])
         points = transform(space.from_target, target)
-        verdicts = Verdicts(points, judgement.scores(sample.classes, task.n_classes))
+        verdicts = Verdicts(points, judgement.scores(sample.classes, task.n_classes, sample.novelty))
         found, verdicts = failures.check(verdicts, sample, signs.recalls, task.class_names)
 
         rule = later.LaterRule.fit(space, guard, source, verdicts, task.fewest)
@@ -64,7 +64,8 @@ class Auto(DirectMethod):
 def _with_names(first: Judgement, task: Task, sample: Sample, rows: Array) -> Judgement:
     if task.source_names is None or task.target_names is None:
         return first
-    source = task.source_names[sample.source_rows][:, sample.classes]
-    target = task.target_names[rows][:, sample.classes]
-    chances, further = name_evidence(source, sample.labels, target, first)
+    named = sample.classes[sample.classes < task.n_classes]
+    source = task.source_names[sample.source_rows][:, named]
+    target = task.target_names[rows][:, named]
+    chances, further = name_evidence(source, sample.labels[: len(source)], target, first)
     return replace(first, chances=chances, odds=first.odds + further)

@@ -28,11 +28,11 @@ class Judgement:
     lean: float  # added to the odds, it puts the best cut at 0
     quantiles: Array  # added to the odds, they give the share's lower bound, median and upper bound
 
-    def scores(self, classes: Array, n_classes: int) -> Array:
-        """(N, n_classes + 1), as `Verdicts` holds them. `classes` may end with the background."""
+    def scores(self, classes: Array, n_classes: int, novelty: Array) -> Array:
+        """(N, n_classes + 1), as `Verdicts` holds them. The arrays are those of a `Sample`."""
         table = np.zeros((len(self.odds), n_classes + 1))
         table[:, classes] = self.chances
-        known, background = table[:, :-1] + 1e-9, table[:, -1]
+        known, background = table[:, :-1] + 1e-9, self.chances @ novelty
         new = 1 - expit(-self.odds) * (1 - background)
         unknown = chance_of_new(new, -self.lean)
         return np.column_stack([known / known.sum(axis=1, keepdims=True), unknown])

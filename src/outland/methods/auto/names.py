@@ -25,9 +25,10 @@ def name_evidence(
     gaps = np.maximum(np.bincount(labels, own - wrong) / np.bincount(labels), 0)
     slopes = _TRUST * gaps / (own.var() + wrong.var() + TINY) * 2
     # Where a class's known items lie, the target shows better than the source.
-    known = first.chances * expit(-first.odds)[:, None] ** 2
+    known = first.chances[:, : len(gaps)] * expit(-first.odds)[:, None] ** 2
     in_source = np.bincount(labels, own) / np.bincount(labels)
     usual = (np.sum(known * target, axis=0) + in_source) / (known.sum(axis=0) + 1)
     support = np.clip(slopes * (target - usual + gaps / 2), -_MOST_EVIDENCE, _MOST_EVIDENCE)
+    support = np.pad(support, ((0, 0), (0, first.chances.shape[1] - len(gaps))))  # for the nameless
     further = -np.log(np.sum(first.chances * np.exp(support), axis=1))
     return softmax(np.log(first.chances + TINY) + support, axis=1), further
