@@ -1,9 +1,9 @@
 """Answers of yes or no, given chances that err together.
 
 Each item has a normal variable of variance 1, which is positive where the truth is yes. Its mean,
-the item's *level*, gives the chance that the fit states, so without answers nothing changes.
-The variables are correlated, so an answer moves the items like it. Expectation propagation
-(Minka, 2001) stands a normal observation in for each answer.
+the item's *level*, comes from the chance that the fit states. The variables are correlated, so an
+answer moves the items like it. Expectation propagation (Minka, 2001) stands a normal observation
+in for each answer.
 """
 
 from dataclasses import dataclass
@@ -13,67 +13,81 @@ from scipy.special import ndtr, ndtri
 
 from outland.arrays import Array
 
-_SLIPS = 0.02  # the share of answers taken to be wrong
-_SURE = 1e-3  # no fit is trusted beyond this
-_TURNS = 10
+SURE = 1e-3  # no fit is trusted to be wrong less often
+_SLIPS = 0.02  # the share of answers that is taken to be wrong
+# Fits are sure and wrong about whole clusters more often than normal tails allow. So levels are
+# divided by this while answers are weighed, and multiplied by it afterwards.
+TEMPER = 1.5
+_TURNS, _STEP = 10, 0.6
 
 
 def level_of(chances: Array) -> Array:
-    levels: Array = ndtri(np.clip(chances, _SURE, 1 - _SURE))
+    levels: Array = ndtri(SURE + (1 - 2 * SURE) * chances)
     return levels
 
 
 def bell(levels: Array) -> Array:
-    density: Array = np.exp(-(levels**2) / 2) / (2 * np.pi) ** 0.5
+    density: Array = np.exp(-np.minimum(levels**2, 60) / 2) / (2 * np.pi) ** 0.5
     return density
 
 
+def settled_share(levels: Array) -> Array:
+    """Of an item's variance, what its own answer is expected to remove."""
+    levels = levels / TEMPER
+    share: Array = bell(levels) ** 2 / (ndtr(levels) * ndtr(-levels) + _SLIPS)
+    return share
+
+
 @dataclass(frozen=True)
-class Posterior:
-    means: Array  # (n,)
-    explained: Array  # (n, answers); times its transpose, the covariance that answers removed
+class Evidence:
+    """What answers do to each item."""
+
+    moves: Array  # (n,)
+    spreads: Array  # (n,) the standard deviations that are left
+    explained: Array  # (n, answers); times its transpose, the covariance that was removed
 
     @classmethod
-    def of(cls, levels: Array, links: Array, items: Array, is_yes: Array) -> "Posterior":
+    def of(cls, levels: Array, links: Array, items: Array, is_yes: Array) -> "Evidence":
         """`links` (n, answers) are the correlations of all items with the answered `items`."""
-        if not len(items):
-            return cls(levels, links)
         among = links[items].astype(np.float64)
         np.fill_diagonal(among, 1)
-        signs, start = np.where(is_yes, 1.0, -1.0), levels[items]
-        # Each answer's observation, as a precision and a value times that precision.
+        signs, start = np.where(is_yes, 1.0, -1.0), levels[items] / TEMPER
+        # Each answer's observation, as a precision and as its value times that precision.
         precisions, pulls = np.full(len(items), 1e-3), np.zeros(len(items))
         for _ in range(_TURNS):
             inverse = np.linalg.inv(among + np.diag(1 / precisions))
-            weights, diagonal = inverse @ (pulls / precisions), inverse.diagonal()
-            variances = np.maximum(1 / diagonal - 1 / precisions, 1e-3)
-            means = pulls / precisions - weights / diagonal
-            wanted = _observation(start, means, variances, signs)
-            precisions += 0.6 * (wanted[0] - precisions)
-            pulls += 0.6 * (wanted[1] - pulls)
+            # The belief about each answered item from all answers but its own.
+            means = (pulls / precisions) - inverse @ (pulls / precisions) / inverse.diagonal()
+            variances = np.maximum(1 / inverse.diagonal() - 1 / precisions, 1e-3)
+            precision, pull = _observation(start, means, variances, signs)
+            precisions += _STEP * (precision - precisions)
+            pulls += _STEP * (pull - pulls)
         root = np.linalg.inv(np.linalg.cholesky(among + np.diag(1 / precisions)))
         explained = links @ root.T.astype(np.float32)
-        moves = explained @ (root @ (pulls / precisions)).astype(np.float32)
-        return cls(levels + moves, explained)
+        moves = TEMPER * explained @ (root @ (pulls / precisions)).astype(np.float32)
+        variances = np.maximum(1 - np.einsum("ij,ij->i", explained, explained), 1e-3)
+        return cls(moves, np.sqrt(variances), explained)
 
-    @property
-    def variances(self) -> Array:
-        variances: Array = np.maximum(1 - np.sum(self.explained**2, axis=1), 1e-3)
-        return variances
+    def applied(self, levels: Array, items: Array | slice = slice(None)) -> Array:
+        """The new levels of rows that lie where the `items` do."""
+        moved: Array = (levels + self.moves[items]) / self.spreads[items]
+        return moved
 
-    @property
-    def levels(self) -> Array:
-        levels: Array = self.means / np.sqrt(self.variances)
-        return levels
+    def remaining(self, links: Array, items: Array) -> Array:
+        """What is left of the correlations `links` between all items and the `items`."""
+        links = links - self.explained @ self.explained[items].T
+        links /= self.spreads[:, None] * self.spreads[items]
+        links[items, np.arange(len(items))] = 1
+        return links
 
 
 def _observation(start: Array, means: Array, variances: Array, signs: Array) -> tuple[Array, Array]:
-    """Given what all other answers say, the observation that moves an item as its own does."""
+    """The normal observation that moves an item's mean and variance as its answer does."""
     spreads = np.sqrt(variances)
     agreement = signs * (start + means) / spreads
     ratio = (1 - 2 * _SLIPS) * bell(agreement) / (_SLIPS + (1 - 2 * _SLIPS) * ndtr(agreement))
-    # A surprise would add variance, which no observation can.
-    shrinkage = np.clip(ratio * (ratio + agreement), 1e-3, 0.99)
+    # An answer that may be a slip would add variance, which no observation can.
+    shrinkage = np.clip(ratio * (ratio + agreement), 1e-2, 0.99)
     precisions = shrinkage / (1 - shrinkage) / variances
     moved = means + signs * spreads * ratio
     return precisions, moved * (precisions + 1 / variances) - means / variances

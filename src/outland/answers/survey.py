@@ -9,10 +9,12 @@ from scipy.special import ndtr
 
 from outland.anonymity import FEWEST
 from outland.answers import later, sample
-from outland.answers.belief import REJECTED, Belief
+from outland.answers.belief import REJECTED, Belief, in_proportion
 from outland.answers.likeness import Likeness
+from outland.answers.probit import level_of
 from outland.answers.questions import choose
-from outland.arrays import Array
+from outland.answers.share import leaning, margins
+from outland.arrays import Array, blocks
 from outland.data.items import take_rows
 from outland.geometry import distinct_rows, evenly
 from outland.methods.base import Fit
@@ -121,21 +123,13 @@ class Survey:
                 unknown_share_interval=tuple(interval) or None,
                 lean=self.lean,
             )
-        rows, given = _as_arrays(answers)
-        belief = self._belief(answers)
-        new = ndtr(belief.new.levels)
-        chances = np.column_stack(
-            [(1 - new)[:, None] * belief.classes, new[:, None] * belief.names]
+        belief, new, lean = self._weigh(answers)
+        probabilities, unknown = self._scores(belief, new, lean, answers)
+        share = float(chance_of_new(unknown, lean).mean(dtype=np.float64))
+        below, above = margins(belief, self._likeness, self._weights(answers))
+        low, high = np.clip(
+            [np.floor(100 * (share - below)), np.ceil(100 * (share + above))], 0, 100
         )
-        probabilities = chances[:, :-1] + 1e-9
-        probabilities = (probabilities / probabilities.sum(axis=1, keepdims=True))[self.nearest]
-        new = chances[self.nearest, -1]
-        is_class = given != REJECTED
-        new[rows] = ~is_class
-        probabilities[rows[is_class]] = np.eye(probabilities.shape[1])[given[is_class]]
-        share = float(new.mean())
-        lean = self.lean
-        unknown = chance_of_new(new, -lean)
 
         before = _joint(self.probabilities[self.rows], self.unknown_scores[self.rows])
         after = _joint(probabilities[self.rows], unknown[self.rows])
@@ -143,18 +137,56 @@ class Survey:
         kept = after[self.remote, -1] <= 0.5
         labels = after[self.remote[kept], :-1].argmax(axis=1)
         model = later.admitting(model, self.remote_vectors[kept], labels, self.fewest)
-        interval = max(share - 0.05, 0), min(share + 0.05, 1)
+        interval = float(low / 100), float(high / 100)
         return Fit(model, probabilities, unknown, share, unknown_share_interval=interval, lean=lean)
 
     @cached_property
     def _likeness(self) -> Likeness:
-        return Likeness.of(self.points, self.probabilities[self.rows].argmax(axis=1))
+        return Likeness.of(self.points, self.probabilities[self.rows])
 
-    def _belief(self, answers: Mapping[int, int]) -> Belief:
+    @cached_property
+    def _levels(self) -> Array:
+        """Of each row being new, before any answer."""
+        return level_of(chance_of_new(self.unknown_scores, self.lean))
+
+    def _weights(self, answers: Mapping[int, int]) -> Array:
+        """The share of the target that each sampled item stands for, less what is answered."""
+        counts = np.bincount(np.delete(self.nearest, list(answers)), minlength=len(self.rows))
+        return counts / len(self.nearest)
+
+    def _weigh(self, answers: Mapping[int, int]) -> tuple[Belief, Array, float]:
+        """The belief, each row's chance of being new to the source, and the lean."""
         rows, given = _as_arrays(answers)
-        new = chance_of_new(self.unknown_scores[self.rows], self.lean)
-        classes = self.probabilities[self.rows]
-        return Belief.of(new, classes, self._likeness, self.nearest[rows], given)
+        # By content, so that the order of the rows cannot matter.
+        order = np.lexsort((given, self.nearest[rows]))
+        levels, classes = self._levels[self.rows], self.probabilities[self.rows]
+        belief = Belief.of(levels, classes, self._likeness, self.nearest[rows[order]], given[order])
+        new = ndtr(belief.novelty.applied(self._levels, self.nearest))
+        new[rows] = is_new = (given == REJECTED) | (given >= classes.shape[1])
+        return belief, new, leaning(self.lean, new.mean(), len(new), len(rows), is_new.any())
+
+    def _scores(
+        self, belief: Belief, new: Array, lean: float, answers: Mapping[int, int]
+    ) -> tuple[Array, Array]:
+        """Every row keeps its own scores, and moves as the sampled item that stands for it."""
+        moves = belief.classes - self.probabilities[self.rows]
+        n_classes = moves.shape[1] + belief.names.shape[1] - 1
+        probabilities = np.empty((len(new), n_classes), dtype=np.float32)
+        unknown = np.empty(len(new), dtype=np.float32)
+        for part in blocks(len(new)):
+            items = self.nearest[part]
+            classes = in_proportion(np.maximum(self.probabilities[part] + moves[items], 0))
+            # Named items take their side of the cut with them.
+            leant = np.minimum(chance_of_new(new[part, None], -lean), 1 - 1e-6)
+            names = leant * belief.names[items]
+            table = np.hstack([(1 - leant) * classes, names[:, :-1]])
+            probabilities[part] = table / table.sum(axis=1, keepdims=True)
+            unknown[part] = names[:, -1]
+        rows, given = _as_arrays(answers)
+        unknown[rows] = given == REJECTED
+        rows, given = rows[given != REJECTED], given[given != REJECTED]
+        probabilities[rows] = given[:, None] == np.arange(n_classes)
+        return probabilities, unknown
 
     def _round(
         self, answers: Mapping[int, int], count: int, skipped: Collection[int]
@@ -162,8 +194,8 @@ class Survey:
         allowed = np.flatnonzero(~np.isin(self.rows, [*answers, *skipped]))
         if not len(allowed):
             return allowed, 0.0
-        weights = np.bincount(self.nearest)
-        chosen, doubt = choose(self._belief(answers), self._likeness, weights, allowed, count)
+        belief, _, lean = self._weigh(answers)
+        chosen, doubt = choose(belief, self._likeness, lean, self._weights(answers), allowed, count)
         return self.rows[chosen], doubt
 
 
