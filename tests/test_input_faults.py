@@ -6,14 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from outland import InputError, OpenSetClassifier, OutlandWarning
+from outland import InputError, OpenSetClassifier, OutlandWarning, adapt
 from outland.data.identity import Roster, item_keys
 from outland.data.items import Vectors
 from outland.data.labels import number_labels
 from outland.data.read import ColumnChoices, read_items
-from outland.runs.adapt import adapt
 from outland.runs.corrections import read_corrections
-from outland.runs.request import Request
 from outland.store.predictions_file import read_predictions
 
 KNOWN = ["ant", "bee", "cat"]
@@ -82,7 +80,7 @@ def test_labels_of_a_table_stay_text(tmp_path, task, labels, written):
     kinds = pl.Series(y).replace(KNOWN, labels)
     pl.DataFrame(x).with_columns(label=kinds).write_csv(tmp_path / "s.csv")
     pl.DataFrame(target).write_csv(tmp_path / "t.csv")
-    adapt(Request(tmp_path / "s.csv", tmp_path / "t.csv"), tmp_path / "run")
+    adapt(tmp_path / "s.csv", tmp_path / "t.csv", out=tmp_path / "run")
     file = tmp_path / "run" / "predictions.csv"
     with file.open(encoding="utf-8") as rows:
         assert {row["closest"] for row in csv.DictReader(rows)} == set(written)
@@ -112,11 +110,12 @@ def test_labels_that_look_alike_are_named():
         number_labels(np.array(["cat", "Cat", "dog"] * 2), 6)
 
 
-def test_typed_corrections_find_their_class():
+def test_typed_corrections_find_their_class(clusters):
+    x, y = clusters(["ant", "cat"])
     corrections = {0: "7", 1: "CAT.", 2: "Unknown", 3: "dog"}
-    labelling = number_labels(np.array(["007", "cat"] * 2), 4, corrections=corrections)
-    assert labelling.classes.tolist() == ["007", "cat", "dog"]
-    assert labelling.corrections == {0: 0, 1: 1, 2: 3, 3: 2}
+    run = adapt(x, x, y=np.where(y == "ant", "007", y), corrections=corrections)
+    assert run.summary["classes"] == ["007", "cat", "dog"]
+    assert run.predictions["label"][:4].to_list() == ["007", "cat", "unknown", "dog"]
 
 
 def corrections(folder, text, names):

@@ -16,18 +16,20 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, column
 
 from outland.arrays import Array
 from outland.data.columns import ColumnChoices
-from outland.data.convert import as_data, column_names
-from outland.data.items import Texts, Vectors
-from outland.data.labels import checked_labels, is_missing, label_text, respelling
-from outland.data.matching import as_kind, as_table, matched
+from outland.data.items import Vectors
+from outland.data.labels import is_missing, label_text, respelling
 from outland.drift import warn_of_drift
-from outland.encoders import kind_read_by, table_encoder, trains_encoder
+from outland.encoders import read_for, table_encoder
 from outland.encoders.base import Compute, VectorInput
 from outland.encoders.devices import resolve_device
 from outland.errors import InputError
-from outland.fitting import Options, fit, make_plan
+from outland.findings import suggested_names
+from outland.fitting.handover import with_sketch
 from outland.methods.base import Described
-from outland.predictor import DEFAULT_THRESHOLD, Predictions, Predictor, check_threshold
+from outland.options import Options
+from outland.predictor import DEFAULT_THRESHOLD, Predictions, Predictor
+from outland.runs.adapt import finish, prepare
+from outland.runs.run import Run
 from outland.store.model_folder import load_model, save_model
 
 # For `check_estimator(..., expected_failed_checks=)`: the checks that forbid any rejection.
@@ -54,6 +56,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     precision : of a frozen encoder: "auto", "fp32", "int8", "bf16" or "fp16".
     device : "auto", "cpu", "cuda", "cuda:N" or "mps".
     cache : whether to keep vectors and training checkpoints between runs.
+    keep_items : whether the model may hold single items, and means of fewer than five.
     random_state : the seed.
 
     Attributes
@@ -89,6 +92,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         precision: str = "auto",
         device: str = "auto",
         cache: bool = True,
+        keep_items: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.method = method
@@ -104,42 +108,69 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.precision = precision
         self.device = device
         self.cache = cache
+        self.keep_items = keep_items
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, X_target: Any = None, y_target: Any = None) -> Self:
         """`y_target` holds corrections: {row: label}, or one label or None per target item."""
         if X_target is not None:
             _check_target_was_transformed()
-        options = self._options()
-        columns = options.columns
-        source = as_data(X, "X", columns, beside=column_names(X_target))
-        labels = _labels(y, len(source))
-        if (table := as_table(source)) is not None:
-            source = table = replace(table, labels=labels)
-            for name in columns.ignore:
-                table.header.require(name)
-            table.check((), table.roles.numbers)
-            columns = replace(columns, text=table.roles.texts, image=table.roles.images)
-        target = None
-        if X_target is not None:
-            beside = () if table is None else table.cells.columns
-            is_text = isinstance(source, Texts)
-            target = as_data(X_target, "X_target", columns, prefer_texts=is_text, beside=beside)
-        source, target = matched(
-            source, target, pixels=trains_encoder(options.encoder, options.settings)
-        )
-        corrections = _corrections(y_target, X_target, 0 if target is None else len(target))
-        adaptation = fit(make_plan(source, labels, target, options, corrections))
-        self._adopt(adaptation.predictor)
-        self.target_labels_ = adaptation.predictions.labels
-        self.target_unknown_score_ = adaptation.predictions.unknown_score
-        self.target_confidence_ = adaptation.predictions.confidence
-        self.target_groups_ = adaptation.groups
-        self.group_names_ = adaptation.suggested_names
-        self.failures_ = adaptation.failures
-        self.skipped_ = adaptation.predictions.skipped
-        self.history_ = adaptation.history
+        if y is None:
+            raise InputError("OpenSetClassifier requires y to be passed, but the target y is None.")
+        if np.shape(np.asarray(y, dtype=object))[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        run = prepare(X, X_target, y, self._options(), names=("X", "X_target"))
+        if y_target is not None:
+            run.answer_rows(_corrections(y_target, X_target, len(run.target)))
+        self._run: Run | None = finish(run)
+        self._follow(run)
         return self
+
+    def questions(self, count: int = 10) -> Array:
+        """The rows of `X_target` whose answers would settle the most."""
+        return np.array(self._own_run().question_rows(count), dtype=np.int64)
+
+    def answer(self, answers: Mapping[int, Any]) -> Self:
+        """From rows of `X_target` to a class, a new name, the unknown label or "can't tell".
+
+        The `target_*_` attributes, the share and the model all follow.
+        """
+        run = self._own_run()
+        run.answer(answers)
+        self._follow(run)
+        return self
+
+    def _own_run(self) -> Run:
+        check_is_fitted(self)
+        if self._run is None or not self._run.facts["items"]["target"]:
+            raise InputError(
+                "This estimator holds no target, as it was loaded, unpickled or fitted without "
+                "one; fit it with X_target, or open the run with outland.open."
+            )
+        return self._run
+
+    def _follow(self, run: Run) -> None:
+        self._adopt(run.predictor)
+        self.target_labels_ = run.labelled.labels
+        self.target_unknown_score_ = run.labelled.unknown_score
+        self.target_confidence_ = run.labelled.confidence
+        self.target_groups_ = run.groups
+        self.group_names_ = suggested_names(run.predictor, run.groups, run.target_vectors)
+        self.failures_ = run.facts["failures"]
+        self.skipped_ = run.labelled.skipped
+        self.history_ = run.facts["history"]
+
+    def deployable(self) -> Predictor:
+        """The model as `save` writes it."""
+        predictor = self._predictor()
+        return replace(predictor, sketch=with_sketch(self._run).sketch) if self._run else predictor
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds what a saved model does, and so no item."""
+        state: dict[str, Any] = super().__getstate__()
+        return (
+            state | {"_run": None, "predictor_": self.deployable()} if state.get("_run") else state
+        )
 
     def predict(self, X: Any) -> Array:
         """A known class or `unknown_label_` for each item, judged alone. Warns of drift."""
@@ -172,7 +203,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return float(np.average(right, weights=sample_weight))
 
     def save(self, folder: str | PathLike[str]) -> None:
-        predictor = self._predictor()
+        predictor = self.deployable()
         parameters = {**predictor.parameters, "device": str(self.device)}
         save_model(replace(predictor, parameters=parameters), Path(folder))
 
@@ -189,6 +220,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         except InputError:  # it was saved on another machine
             parameters["device"] = "auto"
         estimator = cls(predictor.method, threshold=predictor.threshold, **parameters)
+        estimator._run = None
         estimator._adopt(predictor)
         return estimator
 
@@ -214,17 +246,13 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _predictor(self) -> Predictor:
         check_is_fitted(self)
-        return replace(self.predictor_, threshold=check_threshold(self.threshold))
+        predictor: Predictor = self.predictor_
+        return predictor.at(self.threshold)
 
     def _predictions(self, X: Any) -> Predictions:
         predictor = self._predictor()
         encoder = predictor.encoder
-        kind, columns = kind_read_by(encoder), ColumnChoices()
-        if (table := table_encoder(encoder)) is not None:
-            columns = ColumnChoices(text=table.texts, image=table.images)
-        is_text, beside = kind == Texts.kind or bool(columns.text), table.features if table else ()
-        data = as_data(X, "X", columns, prefer_texts=is_text, beside=beside)
-        data = as_kind(data, kind)
+        data = read_for(encoder, X, "X", ColumnChoices()).data
         if isinstance(data, Vectors) and isinstance(encoder, VectorInput):
             _check_width(data.values.shape[1], encoder.width)
         return predictor.predict(data, Compute(self.device, self.cache))
@@ -233,22 +261,21 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        background = () if self.background is None else self.background
         return Options(
-            method=self.method,
-            encoder=str(self.encoder),
-            precision=self.precision,
-            settings={**(self.settings or {}), **({"reject": self.reject} if self.reject else {})},
-            background=[background] if np.isscalar(background) else list(background),
-            unknown_label=self.unknown_label,
+            *(self.method, str(self.encoder)),
+            text=self.text_columns,
+            image=self.image_columns,
+            ignore=self.ignore_columns,
+            background=self.background,
+            reject=self.reject,
+            settings=self.settings,
             threshold=self.threshold,
+            unknown_label=self.unknown_label,
             seed=int(seed),
-            compute=Compute(self.device, self.cache),
-            columns=ColumnChoices(
-                text=_names(self.text_columns),
-                image=_names(self.image_columns),
-                ignore=_names(self.ignore_columns),
-            ),
+            precision=self.precision,
+            device=self.device,
+            cache=self.cache,
+            keep_items=self.keep_items,
         )
 
 
@@ -270,12 +297,6 @@ def _check_target_was_transformed() -> None:
             )
 
 
-def _names(columns: Collection[str] | None) -> tuple[str, ...]:
-    if columns is None:
-        return ()
-    return (columns,) if isinstance(columns, str) else tuple(map(str, columns))
-
-
 def _check_width(given: int, fitted: int) -> None:
     if given != fitted:  # in scikit-learn's words
         raise InputError(
@@ -284,19 +305,7 @@ def _check_width(given: int, fitted: int) -> None:
         )
 
 
-def _labels(y: Any, n_items: int) -> Array:
-    if y is None:
-        raise InputError("OpenSetClassifier requires y to be passed, but the target y is None.")
-    # As objects, or NumPy would turn a NaN among texts into the class "nan".
-    labels = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
-    if labels.shape == (n_items, 1):
-        labels = column_or_1d(labels, warn=True)
-    return checked_labels(labels, n_items)
-
-
 def _corrections(y_target: Any, X_target: Any, n_items: int) -> dict[int, Any]:
-    if y_target is None:
-        return {}
     if not n_items:
         raise InputError("y_target corrects items of X_target; pass that too.")
     index = X_target.index if hasattr(X_target, "iloc") else None

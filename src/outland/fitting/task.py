@@ -9,11 +9,13 @@ from outland.data.items import take_rows
 from outland.data.labels import label_text
 from outland.encoders import name_vectors
 from outland.encoders.base import Encoded, Encoder
-from outland.errors import InputError
-from outland.fitting.plan import Plan
+from outland.fitting.shifts import without_shifts
+from outland.methods import find_method
 from outland.methods.base import Task
 from outland.model import transform
 from outland.model.step import Step
+from outland.options import Options
+from outland.sources.examples import Examples
 
 _LARGEST_COPY = 50_000_000  # numbers; a larger target is scaled as it is read
 
@@ -32,36 +34,38 @@ class ScaledRows:
         return transform(self._scaling, take_rows(self._values, rows))
 
 
-def make_task(plan: Plan, source: Encoded, target: Encoded, scaling: Sequence[Step]) -> Task:
-    n_classes = len(plan.labelling.classes)
-    labels = plan.labelling.source[source.rows]
-    present = {*labels.tolist(), *plan.labelling.corrections.values()}
-    if lost := [name for k, name in enumerate(plan.labelling.classes) if k not in present]:
-        raise InputError(f"No item of the class {str(lost[0])!r} can be read; mend or remove it.")
-
-    def scaled(values: Array) -> Array:
-        return values if plan.from_pixels else transform(scaling, values)
-
-    sources, known = scaled(source.values), labels < n_classes
-    is_large = len(target) * sources.shape[1] > _LARGEST_COPY and not plan.from_pixels
-    return Task(
+def make_task(
+    source: Examples,
+    target: Encoded,
+    classes: Array,
+    encoder: Encoder,
+    scaling: Sequence[Step],
+    options: Options,
+) -> Task:
+    sources, targets = source.vectors, target.values
+    if not options.trains_encoder:
+        sources = without_shifts(transform(scaling, sources), source.labels, source.domains)
+        is_large = len(target) * sources.shape[1] > _LARGEST_COPY
+        targets = (
+            cast(Array, ScaledRows(targets, scaling)) if is_large else transform(scaling, targets)
+        )
+    known = source.labels < len(classes)
+    task = Task(
         source=sources if known.all() else sources[known],
-        labels=labels[known],
+        labels=source.labels[known],
         background=sources[~known],
-        target=cast(Array, ScaledRows(target.values, scaling))
-        if is_large
-        else scaled(target.values),
-        n_classes=n_classes,
-        seed=plan.options.seed,
-        class_names=[label_text(name) for name in plan.labelling.classes.tolist()],
+        target=targets,
+        n_classes=len(classes),
+        seed=options.seed,
+        class_names=[label_text(name) for name in classes.tolist()],
+        fewest=options.fewest,
     )
-
-
-def with_names(task: Task, plan: Plan, encoder: Encoder, source: Encoded, target: Encoded) -> Task:
-    """Adds each item's cosines to the classes' names, for a method and an encoder that use them."""
     # A background has no name.
-    is_wanted = plan.method.reads_names and plan.settings.names and not len(task.background)
-    names = name_vectors(encoder, task.class_names, plan.options.compute) if is_wanted else None
-    if names is None:
+    reads_names = find_method(options.method).reads_names and options.method_settings.names
+    if not (reads_names and known.all()):
         return task
-    return replace(task, source_names=source.values @ names.T, target_names=target.values @ names.T)
+    if (names := name_vectors(encoder, task.class_names, options.compute)) is None:
+        return task
+    return replace(
+        task, source_names=source.vectors @ names.T, target_names=target.values @ names.T
+    )

@@ -4,56 +4,48 @@ import base64
 import hashlib
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from outland.arrays import Array
 from outland.data.cells import escape_formula
 from outland.data.identity import key_text
-from outland.data.items import Items
 from outland.data.labels import UNKNOWN
-from outland.fitting import Adaptation
+from outland.record import Record
 from outland.report import charts, wording
 from outland.report.sections import Sections
 from outland.report.selection import Selection
+from outland.report.timelines import timelines
 
 _LONGEST_CORRECTIONS = 1_000_000  # characters
 
 
-def write_report(
-    path: Path,
-    adaptation: Adaptation,
-    source: Items,
-    target: Items,
-    summary: dict[str, Any],
-    audit: Array,
-    keys: Array,
-) -> None:
+def render_report(run: Record, audit: Array) -> str:
     """`audit` holds the rows of the target that the user is asked to label."""
-    selection = Selection(adaptation)
-    sections = Sections(selection, source, target, audit)
-    predictions, readable = adaptation.predictions, selection.numbers >= 0
+    selection = Selection(run)
+    sections = Sections(selection, audit)
+    summary, target, keys = run.summary, run.target, run.roster.keys
+    predictions, readable = run.labelled, selection.numbers >= 0
     labels = [*summary["classes"], UNKNOWN]
-    corrections = adaptation.plan.labelling.corrections
+    corrections = run.said.answers
 
     def cells(row: int) -> tuple[str, str]:
         return escape_formula(str(target.names[row])), key_text(keys[row])
 
-    earlier = [(row, labels[number]) for row, number in corrections.items()]
+    earlier = list(corrections.items())
     size = sum(len(cells(row)[0]) + len(label) + 50 for row, label in earlier)
     # The next corrections.csv repeats them, unless they are too many for the page.
     repeated = earlier if size < _LONGEST_CORRECTIONS else None
     named = sections.shown_rows.union(row for row, _ in repeated or ())
-    inputs = summary["source"], summary["target"], summary["encoder"]
+    inputs = summary["source"] or "source", summary["target"] or "target", summary["encoder"]
     script = (files("outland.report") / "page" / "review.js").read_text(encoding="utf-8")
-    page = (
+    return (
         _environment()
         .get_template("page.html")
         .render(
             run=summary,
-            source_name=Path(summary["source"]).name,
-            target_name=Path(summary["target"]).name,
+            source_name=Path(inputs[0]).name,
+            target_name=Path(inputs[1]).name,
             encoder_name=Path(summary["encoder"]).name,
             warnings=[
                 wording.without_folders(text, inputs)
@@ -71,15 +63,14 @@ def write_report(
             bars=charts.histogram(
                 predictions.unknown_score[readable], predictions.rejected[readable]
             ),
-            curves=charts.curves(adaptation.history),
+            timelines=timelines(summary),
+            curves=charts.curves(run.facts["history"]),
             cells={row: cells(row) for row in named},
             earlier=repeated,
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
-    # A file name need not be valid Unicode.
-    path.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _environment() -> Environment:
