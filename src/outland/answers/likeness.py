@@ -7,9 +7,9 @@ import numpy as np
 from outland.arrays import Array
 from outland.geometry import NeighbourGraph, evenly, unit
 
-_WIDTH = 0.3  # of the mean gap between two items, at which the correlation has fallen to 1 / e
+_WIDTH = 0.3  # of the mean gap between two items, at which the nearness has fallen to 1 / e
 # The parts of an error that are shared with near items, with a class and with all items.
-_NEAR, _OF_A_CLASS, _OF_ALL = 0.83, 0.1, 0.05
+_NEAR, _OF_A_CLASS, _OF_ALL = 0.85, 0.09, 0.04
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,15 @@ class Likeness:
         width = max(_WIDTH * float(np.mean(1 - probe @ probe.T)), 1e-3)
         return cls(smoothed, width, unit(np.sqrt(probabilities, dtype=np.float32)))
 
-    def in_novelty(self, items: Array) -> Array:
+    def nearness(self, items: Array) -> Array:
+        """1 at the same place, and nearly 0 between unrelated items."""
+        table: Array = self.points @ (self.points[items].T / self.width)
+        table -= 1 / self.width
+        np.clip(table, -15, 0, out=table)  # denormal numbers would slow the products
+        return np.exp(table, out=table)
+
+    def in_novelty(self, items: Array, nearness: Array) -> Array:
         """Of the errors in whether an item is new."""
-        same_class = self.classes @ self.classes[items].T
-        links: Array = _NEAR * self._nearness(items) + _OF_A_CLASS * same_class + _OF_ALL
+        links: Array = self.classes @ (_OF_A_CLASS * self.classes[items].T)
+        links += _NEAR * nearness + _OF_ALL
         return links
-
-    def in_class(self, items: Array) -> Array:
-        """Of the errors in whether an item is of some one class."""
-        return 0.95 * self._nearness(items)
-
-    def _nearness(self, items: Array) -> Array:
-        gaps = (1 - self.points @ self.points[items].T) / self.width
-        nearness: Array = np.exp(-np.clip(gaps, 0, 15))  # denormal numbers would slow the products
-        return nearness

@@ -1,7 +1,5 @@
 """Chooses the items whose answers would settle the most."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
@@ -11,26 +9,35 @@ from outland.answers.probit import TEMPER, bell, level_of, settled_share
 from outland.arrays import Array
 
 _CANDIDATES = 400
+_CAUTION = 1.15  # items count as less settled than they are believed to be
+_CLASS_STAKE = 1.5  # of a doubt about the class, beside one about being new
 
 
-@dataclass
 class _Doubt:
     """One of the things asked of an item. It is updated as questions are chosen."""
 
-    stakes: Array  # (n,) what it is worth to settle each item
-    links: Array  # (n, candidates) the correlations that are left
-    settles: Array  # (candidates,) the share of its own variance that an answer removes
-    removed: Array  # (n,) of each item's variance, by the questions so far
+    def __init__(self, stakes: Array, links: Array, settles: Array) -> None:
+        self.stakes = stakes.astype(np.float32)  # (n,) what it is worth to settle each item
+        self.links = links  # (n, candidates) correlations
+        self.settles = settles.astype(np.float32)  # the share of its variance that an answer takes
+        self.reach = self.stakes @ links**2
+        # The questions so far have taken the product of these from the links.
+        self.columns, self.rows = links[:, :0], links[:0]
+        self.removed = np.zeros(len(stakes))  # of each item's variance
 
     def gains(self) -> Array:
         # The root favours the unexplored: a fit cannot know where it is sure and wrong.
-        gains: Array = np.sqrt(self.settles) * (self.stakes @ self.links**2)
+        gains: Array = np.sqrt(self.settles) * self.reach
         return gains
 
-    def ask(self, column: int, item: int) -> None:
-        links = self.links[:, column].copy()
-        self.removed += self.settles[column] * links**2
-        self.links -= np.outer(self.settles[column] ** 0.5 * links, self.links[item])
+    def ask(self, candidate: int, item: int) -> None:
+        column = self.links[:, candidate] - self.columns @ self.rows[:, candidate]
+        column *= np.sqrt(self.settles[candidate])
+        row, weighted = self.links[item] - self.columns[item] @ self.rows, self.stakes * column
+        overlap = weighted @ self.links - weighted @ self.columns @ self.rows
+        self.reach += row**2 * (weighted @ column) - 2 * row * overlap
+        self.columns, self.rows = np.c_[self.columns, column], np.vstack([self.rows, row])
+        self.removed += column**2
 
     def flips(self, levels: Array, cut: float) -> Array:
         """The chance that the answers carry each level across the cut."""
@@ -49,29 +56,24 @@ def choose(
     """
     known, cut = ndtr(-belief.levels), float(ndtri(expit(-lean)))
     best, sureness = belief.classes.argmax(axis=1), level_of(belief.classes.max(axis=1))
-    if_new = weights * np.sqrt(bell(belief.levels) * bell(belief.levels - cut))
     # HOS counts all classes alike, so an item of a small class weighs more.
-    sizes = (weights * known) @ belief.classes + 1e-9
-    rarity = sizes.mean() / (sizes[best] + sizes.mean() / 5)
-    of_class = weights * rarity * known**2 * bell(sureness) * 2 * float(expit(-lean))
+    sizes, worth = (weights * known) @ belief.classes + 1e-9, 2 * float(expit(-lean))
+    rarity = worth * sizes.mean() / (sizes[best] + sizes.mean() / 5)
+    near_cut = np.sqrt(bell(belief.levels / _CAUTION) * bell((belief.levels - cut) / _CAUTION))
+    if_new = weights * near_cut * (1 + rarity) / (1 + worth)
+    of_class = weights * _CLASS_STAKE * rarity * known**2 * bell(sureness)
 
     items = _candidates(if_new + of_class, allowed, max(_CANDIDATES, count))
-    links = likeness.in_class(items) * (best[:, None] == best[items])
-    links[items, np.arange(len(items))] = 1
-
-    def doubt(stakes: Array, links: Array, settles: Array) -> _Doubt:
-        return _Doubt(
-            stakes.astype(np.float32), links, settles[items].astype(np.float32), 0 * stakes
-        )
-
-    classes = doubt(of_class, links, settled_share(sureness) * known**2)
-    links = belief.novelty.remaining(likeness.in_novelty(items), items)
-    novelty = doubt(if_new, links, settled_share(belief.levels))
+    nearness = likeness.nearness(items)
+    links = belief.novelty.remaining(likeness.in_novelty(items, nearness), items)
+    novelty = _Doubt(if_new, links, settled_share(belief.levels[items]))
+    links = nearness * (best[:, None] == best[items])
+    classes = _Doubt(of_class, links, (settled_share(sureness) * known**2)[items])
 
     chosen: list[int] = []
     for _ in range(min(count, len(items))):
         gains = novelty.gains() + classes.gains()
-        gains[chosen] = -1
+        gains[chosen] = -np.inf
         chosen.append(column := int(gains.argmax()))
         novelty.ask(column, items[column])
         classes.ask(column, items[column])

@@ -14,11 +14,12 @@ _PROBES = 400
 _DEVIATIONS = 1.645 * TEMPER  # for an interval of 90%
 
 
-def leaning(before: float, share: float, n_items: int, n_answers: int, is_any_new: bool) -> float:
-    """HOS weighs the new items as much as the known ones, however few they are. But while no
-    answer has shown a new item there may be none, and the cut does not go looking for them."""
+def leaning(before: float, share: float, n_items: int, n_answers: int, any_new: float) -> float:
+    """HOS weighs the new items as much as the known ones, however few they are. But there may be
+    none, so the cut looks for them only with the chance, `any_new`, that an answer has shown one."""
     balanced = np.log((n_items * (1 - share) + 1) / (n_items * share + 1))
-    wanted = np.clip(balanced, _LEAST_LEAN, _MOST_LEAN if is_any_new else before)
+    keen, wary = np.clip(balanced, _LEAST_LEAN, [_MOST_LEAN, before])
+    wanted = any_new * keen + (1 - any_new) * wary
     return before + float(wanted - before) * n_answers / (n_answers + _HALF_WAY)
 
 
@@ -32,7 +33,8 @@ def margins(belief: Belief, likeness: Likeness, weights: Array) -> tuple[float, 
     turns = (np.arange(_PROBES) + 0.5) / _PROBES * slopes.sum()
     probes = np.searchsorted(np.cumsum(slopes, dtype=np.float64), turns)
     items, counts = np.unique(probes, return_counts=True)
-    links = belief.novelty.remaining(likeness.in_novelty(items), items) @ (counts / _PROBES)
+    links = belief.novelty.remaining(likeness.in_novelty(items, likeness.nearness(items)), items)
+    links = links @ (counts / _PROBES).astype(np.float32)
     loadings = np.clip(links / np.sqrt(max(links[probes].mean(), 1e-6)), -0.99, 0.99)
     low, high = (
         weights @ ndtr((belief.levels + deviations * loadings) / np.sqrt(1 - loadings**2))

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from outland.anonymity import FEWEST
 from outland.answers import later, sample
-from outland.answers.belief import REJECTED, Belief, in_proportion
+from outland.answers.belief import REJECTED, Belief
 from outland.answers.likeness import Likeness
 from outland.answers.probit import level_of
 from outland.answers.questions import choose
@@ -125,7 +125,9 @@ class Survey:
             )
         belief, new, lean = self._weigh(answers)
         probabilities, unknown = self._scores(belief, new, lean, answers)
-        share = float(chance_of_new(unknown, lean).mean(dtype=np.float64))
+        is_unknown = new * belief.names[self.nearest, -1]
+        is_unknown[list(answers)] = unknown[list(answers)]
+        share = float(is_unknown.mean(dtype=np.float64))
         below, above = margins(belief, self._likeness, self._weights(answers))
         low, high = np.clip(
             [np.floor(100 * (share - below)), np.ceil(100 * (share + above))], 0, 100
@@ -162,8 +164,10 @@ class Survey:
         levels, classes = self._levels[self.rows], self.probabilities[self.rows]
         belief = Belief.of(levels, classes, self._likeness, self.nearest[rows[order]], given[order])
         new = ndtr(belief.novelty.applied(self._levels, self.nearest))
-        new[rows] = is_new = (given == REJECTED) | (given >= classes.shape[1])
-        return belief, new, leaning(self.lean, new.mean(), len(new), len(rows), is_new.any())
+        is_new = (given == REJECTED) | (given >= classes.shape[1])
+        any_new = 1 - np.prod(1 - new[rows[is_new]])  # a lone answer may be a slip
+        new[rows] = is_new
+        return belief, new, leaning(self.lean, new.mean(), len(new), len(rows), any_new)
 
     def _scores(
         self, belief: Belief, new: Array, lean: float, answers: Mapping[int, int]
@@ -175,13 +179,12 @@ class Survey:
         unknown = np.empty(len(new), dtype=np.float32)
         for part in blocks(len(new)):
             items = self.nearest[part]
-            classes = in_proportion(np.maximum(self.probabilities[part] + moves[items], 0))
-            # Named items take their side of the cut with them.
-            leant = np.minimum(chance_of_new(new[part, None], -lean), 1 - 1e-6)
-            names = leant * belief.names[items]
-            table = np.hstack([(1 - leant) * classes, names[:, :-1]])
-            probabilities[part] = table / table.sum(axis=1, keepdims=True)
-            unknown[part] = names[:, -1]
+            classes = _in_proportion(np.maximum(self.probabilities[part] + moves[items], 0))
+            names, chance = belief.names[items], np.minimum(new[part, None], 1 - 1e-6)
+            table = np.hstack([(1 - chance) * classes, chance * names[:, :-1]])
+            probabilities[part] = _in_proportion(table)
+            # The lean favours new items over known ones, but not unknown ones over named ones.
+            unknown[part] = chance_of_new(new[part], -lean) * names[:, -1]
         rows, given = _as_arrays(answers)
         unknown[rows] = given == REJECTED
         rows, given = rows[given != REJECTED], given[given != REJECTED]
@@ -202,6 +205,11 @@ class Survey:
 def _as_arrays(answers: Mapping[int, int]) -> tuple[Array, Array]:
     rows, given = np.array(sorted(answers.items()), dtype=np.int64).reshape(-1, 2).T
     return rows, given
+
+
+def _in_proportion(chances: Array) -> Array:
+    shares: Array = (chances + 1e-12) / np.sum(chances + 1e-12, axis=1, keepdims=True)
+    return shares
 
 
 def _joint(probabilities: Array, unknown: Array) -> Array:
