@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from outland.arrays import Array
 
-_VARIANCE = 12.0  # of a correction
+_VARIANCE = 9.0  # of a correction
 _SHARED = 0.95  # the part of it that items at the same place share
 _LEAST_CHANCE = 3e-5
 _TURNS, _CURVATURE = 20, 0.3

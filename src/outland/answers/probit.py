@@ -14,7 +14,7 @@ from scipy.special import ndtr, ndtri
 from outland.arrays import Array
 
 SURE = 1e-3  # no fit is trusted to be wrong less often
-_SLIPS = 0.02  # the share of answers that is taken to be wrong
+_SLIPS = 0.03  # the share of answers that is taken to be wrong
 # Fits are sure and wrong about whole clusters more often than normal tails allow. So levels are
 # divided by this while answers are weighed, and multiplied by it afterwards.
 TEMPER = 1.5

@@ -23,6 +23,7 @@ from outland.model.scores import chance_of_new
 from outland.model.step import Step
 
 _MOST_REMOTE = 1000
+_UNCALIBRATED = 0.6  # the scores of a method that states no interval are too sure to be chances
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,8 @@ class Survey:
     @cached_property
     def _levels(self) -> Array:
         """Of each row being new, before any answer."""
-        return level_of(chance_of_new(self.unknown_scores, self.lean))
+        levels = level_of(chance_of_new(self.unknown_scores, self.lean))
+        return levels if len(self.shares) > 1 else _UNCALIBRATED * levels
 
     def _weights(self, answers: Mapping[int, int]) -> Array:
         """The share of the target that each sampled item stands for, less what is answered."""
