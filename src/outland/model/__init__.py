@@ -7,7 +7,7 @@ import numpy as np
 
 from outland.arrays import Array, blocks, dense, is_sparse
 from outland.model import anchors, columns, layers, scores
-from outland.model.step import Step, Values, run_steps
+from outland.model.step import Step, Values, run_both, run_steps
 
 _CELLS = 8_000_000
 _STEP_MODULES = (anchors, columns, layers, scores)
@@ -40,11 +40,10 @@ class Model:
         """Class probabilities (N, K) and unknown scores (N,), in NumPy or as an ONNX trace."""
         scaled = run_steps(self.scaling, vectors)
         xp = scaled.__array_namespace__()
-        features = run_steps(self.trunk, scaled)
-        unknown = run_steps(self.unknown, features)
+        classes, unknown = run_both(self.classes, self.unknown, run_steps(self.trunk, scaled))
         if self.guard:
             unknown = xp.maximum(unknown, run_steps(self.guard, scaled))
-        return run_steps(self.classes, features), xp.clip(unknown[:, 0], min=0.0, max=1.0)
+        return classes, xp.clip(unknown[:, 0], min=0.0, max=1.0)
 
     def judge(self, vectors: Array) -> tuple[Array, Array]:
         """The same for any number of rows, with bounded working memory."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from outland.arrays import Array
-from outland.model.step import Namespace, Step, Values, run_steps
+from outland.model.step import Namespace, Step, Values, run_both, run_steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +59,9 @@ class Amended(Step):
     placing: Array  # (K, E), which pads the model's K classes with zeros
 
     def apply(self, xp: Namespace, x: Values) -> Values:
-        unknown = xp.clip(run_steps(self.unknown, x), min=0.0, max=1.0 - 1e-6)
-        classes = run_steps(self.classes, x) @ xp.asarray(self.placing)
-        own = xp.concat([classes * (1.0 - unknown), unknown], axis=1)
+        classes, unknown = run_both(self.classes, self.unknown, x)
+        unknown = xp.clip(unknown, min=0.0, max=1.0 - 1e-6)
+        own = xp.concat([classes @ xp.asarray(self.placing) * (1.0 - unknown), unknown], axis=1)
         found = self.anchors(run_steps(self.space, x))
         said = found[:, :-1] * (1.0 - found[:, -1:])
         return said + own * xp.clip(1.0 - xp.sum(said, axis=1, keepdims=True), min=0.0)

@@ -1,8 +1,9 @@
 """The unit that a fitted model is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,3 +44,21 @@ def run_steps(steps: Iterable[Step], x: Values) -> Values:
     for step in steps:
         x = step(x)
     return x
+
+
+def run_both(first: Sequence[Step], second: Sequence[Step], x: Values) -> tuple[Values, Values]:
+    """Two chains on the same rows. The steps that both start with run once."""
+    shared = len(list(takewhile(bool, map(_is_same, first, second))))
+    x = run_steps(first[:shared], x)
+    return run_steps(first[shared:], x), run_steps(second[shared:], x)
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    """By content, since a saved model opens with a copy of a step for each chain."""
+    if one is other or type(one) is not type(other):
+        return one is other
+    if isinstance(one, Step):
+        return all(_is_same(getattr(one, f.name), getattr(other, f.name)) for f in fields(one))
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(_is_same, one, other))
+    return np.array_equal(one, other)
