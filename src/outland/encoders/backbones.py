@@ -18,13 +18,12 @@ from outland.encoders.rotation import FRAGILE_IN_DINOV2, FRAGILE_IN_SIGLIP, rota
 from outland.encoders.runtimes import onnxruntime_network
 from outland.encoders.siglip import image_half
 from outland.encoders.torch_tools import allow_torchvision, keeping_random_state, to_onnx, weigh
-from outland.encoders.weights import is_siglip
+from outland.encoders.weights import IMAGENET, is_siglip
 from outland.errors import InputError
 
 _SIZE = 224  # also for models whose configuration asks for more, as DINOv2's does
 _LEAST_INT8_COSINE = 0.9
 _WEIGHTS = "model.safetensors"
-_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225), "crop_pct": 0.875}
 
 
 class Backbone(nn.Module):
@@ -89,7 +88,7 @@ def _timm_backbone(folder: Path) -> Backbone:
     import timm
 
     config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-    preprocessing = _IMAGENET | config.get("pretrained_cfg", {})
+    preprocessing = IMAGENET | config.get("pretrained_cfg", {})
     options = config.get("model_args", {}) | {"num_classes": 0}
     if preprocessing.get("fixed_input_size"):
         options["img_size"] = min(_SIZE, preprocessing["input_size"][-1])
@@ -119,7 +118,7 @@ def _alexnet(file: Path) -> Backbone:
     model = alexnet()
     model.load_state_dict(load_file(file))
     model.classifier[-1] = nn.Identity()  # the papers read fc7
-    return Backbone(model, _IMAGENET)
+    return Backbone(model, IMAGENET)
 
 
 def convert_backbone(source: Path, folder: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from outland.encoders.runtimes import processor_has_bf16
 from outland.errors import InputError, warn
 from outland.processes import local_rank
 
-PRECISIONS = ("auto", "fp32", "int8", "bf16", "fp16")
+PRECISIONS = ("auto", "mixed", "fp32", "int8", "bf16", "fp16")
 
 
 def check_device(device: str) -> None:
@@ -54,17 +54,19 @@ def _failure(device: str) -> str | None:
     return None
 
 
-def choose_precision(asked: str, device: str, *, int8_is_safe: bool) -> str:
+def choose_precision(asked: str, device: str, *, is_built_in: bool) -> str:
     """The precision for a new model."""
     if asked not in PRECISIONS:
         raise InputError(f"There is no precision {asked!r}; choose from {', '.join(PRECISIONS)}.")
+    if asked == "mixed" and not is_built_in:
+        raise InputError("Only the built-in encoders have the precision mixed; leave it at auto.")
     if asked != "auto":
         return usable_precision(asked, device)
     if resolve_device(device) != "cpu":
         return "fp16"
-    if processor_has_bf16():
-        return "bf16"
-    return "int8" if int8_is_safe else "fp32"
+    if is_built_in:
+        return "mixed"
+    return "bf16" if processor_has_bf16() else "fp32"
 
 
 def usable_precision(saved: str, device: str) -> str:

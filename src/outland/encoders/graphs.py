@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from outland.encoders.cache import digest
-from outland.encoders.runtimes import Network, onnxruntime_network, openvino_network
+from outland.encoders.runtimes import (
+    Network,
+    has_openvino,
+    onnxruntime_network,
+    openvino_network,
+    processor_has_bf16,
+)
 from outland.encoders.weights import REVISIONS, source_files, weights_hash
 from outland.errors import InputError, warn
 from outland.files import cache_folder, whole_file, whole_folder
@@ -18,7 +24,8 @@ from outland.progress import note
 
 # Part of every cache key. Raise it when conversion or preprocessing changes the vectors.
 RECIPE = 2
-FP32, _INT8, _FACTS = "fp32.onnx", "int8.onnx", "facts.json"
+FP32, MIXED, _INT8 = "fp32.onnx", "mixed.onnx", "int8.onnx"
+TOKENIZER, _FACTS = "tokenizer.json", "facts.json"
 
 
 @dataclass(frozen=True)
@@ -27,9 +34,10 @@ class Graph:
 
     name: str
     locate: Callable[[str], Path]  # finds the published files
-    convert: Callable[[Path, Path], dict[str, Any]]  # writes FP32 into a folder; returns facts
-    quantise: Callable[["Graph", Path], None]  # writes the int8 file
+    convert: Callable[[Path, Path], dict[str, Any]]  # writes `first` into a folder; returns facts
+    quantise: Callable[["Graph", Path], None] | None = None  # writes the int8 file
     variant: str = ""
+    first: str = FP32
 
     @property
     def folder(self) -> Path:
@@ -54,8 +62,8 @@ class Graph:
         return self.folder / name
 
     def onnx(self, precision: str) -> Path:
-        if precision != "int8":
-            return self.file(FP32)
+        if precision != "int8" or self.quantise is None:
+            return self.file(self.first)
         int8 = self.folder / _INT8
         if not _is_whole(int8):
             self.file(FP32)  # building it anew would take the draft's folder away
@@ -105,11 +113,21 @@ class Graph:
                 "weights": weights_hash(source),
                 "pinned": source.name in REVISIONS.values(),
                 "stamps": _stamps(source_files(source)),
-                "graph": _checksum(draft / FP32),
+                "graph": _checksum(draft / self.first),
             }
             (draft / _FACTS).write_text(json.dumps(facts))
             for file in list(draft.iterdir()):
                 _checksum_file(file).write_text(_checksum(file))
+
+
+def mixed_graph(name: str, locate: Callable[[str], Path]) -> Graph:
+    return Graph(name, locate, _convert_to_mixed, variant="mixed", first=MIXED)
+
+
+def _convert_to_mixed(source: Path, folder: Path) -> dict[str, Any]:
+    from outland.encoders.mixed.convert import convert
+
+    return convert(source, folder)
 
 
 def _stamps(files: list[Path]) -> dict[str, str]:
@@ -142,4 +160,6 @@ def _is_whole(file: Path) -> bool:
 @lru_cache(maxsize=2)
 def _load(graph: Graph, precision: str, *_identity: object) -> Network:
     file = graph.onnx(precision)
-    return openvino_network(file, precision) if precision == "bf16" else onnxruntime_network(file)
+    if precision == "bf16" or (precision == "mixed" and has_openvino()):
+        return openvino_network(file, "bf16" if processor_has_bf16() else "fp32")
+    return onnxruntime_network(file)

@@ -16,7 +16,7 @@ from outland.data.pixels import Picture, UnreadableImage, decode, fetch, open_up
 from outland.encoders.base import Compute, Encoded, Encoder, expect
 from outland.encoders.cache import VectorCache, digest
 from outland.encoders.devices import choose_precision, resolve_device, usable_precision
-from outland.encoders.graphs import RECIPE, Graph
+from outland.encoders.graphs import RECIPE, Graph, mixed_graph
 from outland.encoders.halves import fetch_half
 from outland.encoders.runtimes import Network, onnxruntime_network
 from outland.encoders.weights import IMAGE_HALF, SIGLIP, locate
@@ -45,7 +45,9 @@ def _quantise(graph: Graph, int8: Path) -> None:
     quantise_backbone(graph, int8)
 
 
-def image_graph(name: str) -> Graph:
+def image_graph(name: str, precision: str = "fp32") -> Graph:
+    if precision == "mixed":
+        return mixed_graph(name, _locate)
     return Graph(name, _locate, _convert, _quantise)
 
 
@@ -70,10 +72,9 @@ class FrozenImages(Encoder):
 
     @classmethod
     def named(cls, name: str, precision: str, compute: Compute) -> "FrozenImages":
-        # int8 changes the vectors, and has been checked for these encoders alone.
-        checked = name in (DEFAULT_IMAGE_ENCODER, FAST_IMAGE_ENCODER)
-        precision = choose_precision(precision, compute.device, int8_is_safe=checked)
-        facts = image_graph(name).facts
+        is_built_in = name in (DEFAULT_IMAGE_ENCODER, FAST_IMAGE_ENCODER)
+        precision = choose_precision(precision, compute.device, is_built_in=is_built_in)
+        facts = image_graph(name, precision).facts
         return cls(name, facts["weights"], facts["size"], facts["crop"], precision)
 
     @property
@@ -84,7 +85,7 @@ class FrozenImages(Encoder):
         return [Block("embedding", self.graph().facts["width"])]
 
     def graph(self) -> Graph:
-        graph = image_graph(self.name)
+        graph = image_graph(self.name, self.precision)
         graph.check_weights(self.weights, format_1=self.format_1)
         return graph
 

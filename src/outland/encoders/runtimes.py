@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from outland.arrays import Array
@@ -20,17 +21,19 @@ Network = Callable[[Mapping[str, Array]], Array]
 _FIRST_CALL = threading.Lock()
 
 
+def has_openvino() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64") and bool(find_spec("openvino"))
+
+
 @cache
 def processor_has_bf16() -> bool:
-    if platform.machine().lower() not in ("x86_64", "amd64"):
+    if not has_openvino():
         return False
     with suppress(OSError):
         if "bf16" not in Path("/proc/cpuinfo").read_text():
             return False  # spares the import
-    try:
-        import openvino
-    except ImportError:
-        return False
+    import openvino
+
     return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from outland.encoders.cache import digest
-from outland.encoders.graphs import FP32
+from outland.encoders.graphs import FP32, TOKENIZER
 from outland.encoders.torch_tools import allow_torchvision, keeping_random_state, to_onnx, weigh
 from outland.errors import InputError
 
@@ -100,7 +100,7 @@ def convert_sentence_model(source: Path, folder: Path, *, configured: bool) -> d
     module = load_sentence_model(source, configured=configured)
     tensors = weigh(module, source)
     tokenizer = module.tokenizer.to_str()
-    (folder / "tokenizer.json").write_text(tokenizer, encoding="utf-8")
+    (folder / TOKENIZER).write_text(tokenizer, encoding="utf-8")
     example = torch.tensor([module.tokenizer.encode("A short example.").ids] * 2)
     graph = to_onnx(module, {"token_ids": example}, free={0: "items", 1: "tokens"})
     (folder / FP32).write_bytes(graph)

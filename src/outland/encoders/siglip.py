@@ -3,7 +3,6 @@
 Tschannen et al., SigLIP 2, 2025. Both are plain transformers, which timm's blocks can run.
 """
 
-import json
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -17,19 +16,10 @@ from torch.nn.functional import normalize
 
 from outland.arrays import Array
 from outland.encoders.torch_tools import allow_torchvision
-from outland.encoders.weights import IMAGE_HALF, TEXT_HALF
+from outland.encoders.weights import IMAGE_HALF, TEXT_HALF, siglip_config
 from outland.errors import InputError
 from outland.progress import progress
 
-# A configuration states only what differs from these.
-_USUAL = {
-    "hidden_size": 768,
-    "intermediate_size": 3072,
-    "num_hidden_layers": 12,
-    "num_attention_heads": 12,
-    "image_size": 224,
-    "patch_size": 16,
-}
 _TIMM_NAMES = {
     r"^embeddings.patch_embedding": "patch_embed.proj",
     r"^embeddings.position_embedding.weight": "pos_embed",
@@ -53,7 +43,7 @@ def image_half(folder: Path) -> tuple[nn.Module, int]:
     """From pixels in [−1, 1] to unit vectors; and the size of its pictures."""
     from timm.models.vision_transformer import VisionTransformer
 
-    config = _config(folder, "vision_config")
+    config = siglip_config(folder, "vision_config")
     with torch.device("meta"):  # spares making weights that would be replaced
         model: Any = VisionTransformer(
             img_size=config["image_size"],
@@ -93,7 +83,7 @@ def _text_vectors(folder: Path, texts: Sequence[str]) -> Array:
     from timm.models.vision_transformer import Block
     from tokenizers import Tokenizer
 
-    config, weights = _config(folder, "text_config"), _weights(folder, TEXT_HALF)
+    config, weights = siglip_config(folder, "text_config"), _weights(folder, TEXT_HALF)
     positions, width = weights.pop("pos_embed"), config["hidden_size"]
     with torch.device("meta"):
         blocks = (
@@ -123,11 +113,6 @@ def _text_vectors(folder: Path, texts: Sequence[str]) -> Array:
             vectors.append(model["head"](model["norm"](model["blocks"](tokens[None])[:, -1])))
             advance(1)
     return normalize(torch.cat(vectors), dim=1).numpy()
-
-
-def _config(folder: Path, half: str) -> dict[str, Any]:
-    config: dict[str, Any] = _USUAL | json.loads((folder / "config.json").read_bytes())[half]
-    return config
 
 
 def _block_options(config: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from outland.data.items import Data, Texts
 from outland.encoders.base import Compute, Encoded, Encoder, expect
 from outland.encoders.cache import VectorCache, digest
 from outland.encoders.devices import choose_precision, resolve_device, usable_precision
-from outland.encoders.graphs import FP32, RECIPE, Graph
+from outland.encoders.graphs import FP32, RECIPE, TOKENIZER, Graph, mixed_graph
 from outland.encoders.language import has_other_language, is_english
 from outland.encoders.quantise import quantise
 from outland.encoders.runtimes import Network
@@ -28,10 +28,9 @@ from outland.progress import note, progress
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/distiluse-base-multilingual-cased-v2"
-TOKENIZER = "tokenizer.json"
 
 # An int8 graph scales its activations per call, so it takes one window at a time.
-_TOKENS_PER_CALL = {"int8": 1, "fp32": 384, "bf16": 384, "fp16": 16_384}
+_TOKENS_PER_CALL = {"int8": 1, "mixed": 384, "fp32": 384, "bf16": 384, "fp16": 16_384}
 _SURVEYED_TEXTS = 1000  # of each domain
 
 
@@ -53,7 +52,9 @@ def _quantise(graph: Graph, int8: Path) -> None:
     quantise(graph.file(FP32), int8)
 
 
-def text_graph(name: str) -> Graph:
+def text_graph(name: str, precision: str = "fp32") -> Graph:
+    if precision == "mixed":
+        return mixed_graph(name, _locate)
     return Graph(name, _locate, _convert, _quantise)
 
 
@@ -85,10 +86,9 @@ class FrozenTexts(Encoder):
 
     @classmethod
     def named(cls, name: str, precision: str, compute: Compute) -> "FrozenTexts":
-        # int8 changes the vectors, and has been checked for these encoders alone.
-        checked = name in (ENGLISH_ENCODER, MULTILINGUAL_ENCODER)
-        precision = choose_precision(precision, compute.device, int8_is_safe=checked)
-        return cls(name, text_graph(name).facts["weights"], precision)
+        is_built_in = name in (ENGLISH_ENCODER, MULTILINGUAL_ENCODER)
+        precision = choose_precision(precision, compute.device, is_built_in=is_built_in)
+        return cls(name, text_graph(name, precision).facts["weights"], precision)
 
     def without_shared(
         self, source: Sequence[str], labels: Array | None, target: Sequence[str]
@@ -112,7 +112,7 @@ class FrozenTexts(Encoder):
         return [Block("embedding", self.graph().facts["width"])]
 
     def graph(self) -> Graph:
-        graph = text_graph(self.name)
+        graph = text_graph(self.name, self.precision)
         if self.format_1 and graph.facts["configured"]:
             graph = Graph(self.name, _locate, _convert_plainly, _quantise, "plain")
         graph.check_weights(self.weights, format_1=self.format_1)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 from outland.encoders.tensor_files import tensors_hash
 from outland.errors import InputError
@@ -23,6 +24,16 @@ REVISIONS = {
     ),
 }
 WEIGHTS = ["model.safetensors", "model-*.safetensors", "*_Dense/model.safetensors"]
+IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225), "crop_pct": 0.875}
+# SigLIP's configuration states only what differs from these.
+_USUAL = {
+    "hidden_size": 768,
+    "intermediate_size": 3072,
+    "num_hidden_layers": 12,
+    "num_attention_heads": 12,
+    "image_size": 224,
+    "patch_size": 16,
+}
 _LARGEST = 2_000_000_000  # bytes in fp32: an ONNX file can hold no more
 
 
@@ -122,6 +133,11 @@ def is_siglip(path: Path) -> bool:
     with suppress(OSError, ValueError, AttributeError):
         return bool(json.loads((path / "config.json").read_bytes()).get("model_type") == "siglip")
     return False
+
+
+def siglip_config(folder: Path, half: str) -> dict[str, Any]:
+    config: dict[str, Any] = _USUAL | json.loads((folder / "config.json").read_bytes())[half]
+    return config
 
 
 def weights_hash(path: Path) -> str:
