@@ -53,7 +53,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     unknown_label : by default "unknown" for text labels and -1 for numbers.
     text_columns, image_columns, ignore_columns : roles for the columns of a data frame. Others
         are found from their values.
-    precision : of a frozen encoder: "auto", "fp32", "int8", "bf16" or "fp16".
+    precision : of a frozen encoder: "auto", "mixed", "fp32", "int8", "bf16" or "fp16".
     device : "auto", "cpu", "cuda", "cuda:N" or "mps".
     obsm : the vectors of an AnnData to use in place of its genes.
     cache : whether to keep vectors and training checkpoints between runs.

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from outland.cli import adapt, benchmark, demo, embed, evaluate, export, methods, predict, sort
+from outland.cli import adapt, benchmark, cache, demo, embed, evaluate, export, methods, predict, sort
 from outland.errors import InputError, OutlandWarning, TrainingError
 from outland.interrupts import end_on_interrupt
 from outland.processes import rank
@@ -29,6 +29,7 @@ for command in (
     export.export,
     methods.methods,
     benchmark.benchmark,
+    cache.cache,
 ):
     app.command()(command)
 

@@ -22,7 +22,7 @@ MovedEncoder = Annotated[
     Option("--encoder", metavar="FOLDER", help="Where the model's encoder is, if it has moved."),
 ]
 Precision = Annotated[
-    str, Option(metavar="NAME", help="Of a frozen encoder: auto, fp32, int8, bf16 or fp16.")
+    str, Option(metavar="NAME", help="Of a frozen encoder: auto, mixed, fp32, int8, bf16 or fp16.")
 ]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor keep cached work.")]

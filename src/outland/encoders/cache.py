@@ -14,10 +14,18 @@ from threading import Lock
 import numpy as np
 
 from outland.arrays import Array
+from outland.encoders.cache_size import mark_used, size_limit, trim
 from outland.errors import warn
 from outland.files import cache_folder
 
 _SECONDS_BETWEEN_WRITES = 1.0
+_USED_BYTES = (
+    "SELECT (page_count - freelist_count) * page_size "
+    "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+)
+_DROP_OLDEST = (
+    "DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY rowid LIMIT ?)"
+)
 
 
 def digest(*parts: bytes) -> bytes:
@@ -37,6 +45,7 @@ class VectorCache:
         self._written = time.monotonic()
         self._database: sqlite3.Connection | None = None
         if enabled:
+            self._room = size_limit() / 2  # the rest is for encoders and their other vectors
             with self._guarded():
                 self._open()
 
@@ -63,6 +72,7 @@ class VectorCache:
                 self._write(self._database)
                 self._database.close()
                 self._database = None
+                trim()
 
     def _open(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -70,9 +80,13 @@ class VectorCache:
         self._database.execute(
             "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INT)"
         )
+        mark_used(self._path)
 
     def _write(self, database: sqlite3.Connection) -> None:
+        (size,) = database.execute(_USED_BYTES).fetchone()
         with database:
+            if size > self._room:  # the oldest rows leave their pages to the new ones
+                database.execute(_DROP_OLDEST, (len(self._pending),))
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", self._pending)
         self._pending.clear()
         self._written = time.monotonic()

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from outland.encoders.cache import digest
+from outland.encoders.cache_size import mark_used, trim
 from outland.encoders.runtimes import (
     Network,
     has_openvino,
@@ -59,6 +60,8 @@ class Graph:
             with FileLock(self.folder.with_suffix(".lock")):
                 if not self._is_usable(name):  # another process may have made it meanwhile
                     self._build()
+                    trim()
+        mark_used(self.folder)
         return self.folder / name
 
     def onnx(self, precision: str) -> Path:

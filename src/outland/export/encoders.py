@@ -12,7 +12,6 @@ import spox.opset.ai.onnx.v21 as op
 
 from outland.encoders.base import Encoder, VectorInput
 from outland.encoders.genes import GeneInput
-from outland.encoders.graphs import Graph
 from outland.encoders.images import FrozenImages, Pixels
 from outland.encoders.tables import TableInput
 from outland.encoders.texts import FrozenTexts
@@ -75,7 +74,7 @@ def _pixels(encoder: Pixels) -> Input:
 
 
 def _frozen_images(encoder: FrozenImages, precision: str) -> Input:
-    network, facts = _pretrained(encoder, encoder.graph(), precision)
+    network, facts = _pretrained(encoder, precision)
     shape, steps = (encoder.size, encoder.size, 3), _image_steps(encoder, 3)
     return Input("pixels", shape, ndx.uint8, _one_at_a_time(network), steps | facts)
 
@@ -88,7 +87,7 @@ def _image_steps(encoder: Pixels | FrozenImages, channels: int) -> dict[str, Any
 
 def _frozen_texts(encoder: FrozenTexts, precision: str) -> Input:
     graph = encoder.graph()
-    network, facts = _pretrained(encoder, graph, precision)
+    network, facts = _pretrained(encoder, precision)
 
     def in_windows(padded: spox.Var) -> spox.Var:
         ids = ndx.asarray(padded)
@@ -137,10 +136,11 @@ def _for_columns(single: Input, columns: tuple[str, ...]) -> Input:
 
 
 def _pretrained(
-    encoder: FrozenImages | FrozenTexts, graph: Graph, precision: str
+    encoder: FrozenImages | FrozenTexts, precision: str
 ) -> tuple[Network, dict[str, Any]]:
     if precision == "auto":
-        precision = "int8" if encoder.precision == "int8" else "fp32"
+        precision = encoder.precision if encoder.precision in ("int8", "mixed") else "fp32"
+    graph = replace(encoder, precision=precision).graph()
     # The file gets sent on, and should not tell where a local encoder lies.
     facts = {"encoder": Path(encoder.name).name, "weights": encoder.weights, "precision": precision}
     return _inline(onnx.load(graph.onnx(precision))), facts
