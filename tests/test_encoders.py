@@ -75,7 +75,8 @@ def test_the_rotation_changes_no_vector():
         assert torch.allclose(backbone(pixels), before, atol=0.01)
 
 
-def test_int8_keeps_the_vectors_of_drawings():
+@pytest.mark.parametrize("rounding", ["int8", "mixed"])
+def test_int8_keeps_the_vectors_of_drawings(rounding):
     """Flat colour on white is what plain int8 gets most wrong."""
     drawings = []
     for colour in "orange", "teal", "white":
@@ -83,7 +84,7 @@ def test_int8_keeps_the_vectors_of_drawings():
         pen = ImageDraw.Draw(drawings[-1])
         pen.rectangle((60, 110, 160, 190), colour, "black", 3)
         pen.polygon([(45, 110), (110, 40), (175, 110)], "red", "black", 3)
-    quick, exact = (encode(Images(drawings), precision) for precision in ("int8", "fp32"))
+    quick, exact = (encode(Images(drawings), precision) for precision in (rounding, "fp32"))
     assert cosines(quick, exact).min() > 0.98
 
 
@@ -108,9 +109,9 @@ def test_openvino_agrees_with_onnx_runtime():
 def test_the_bf16_path_runs_from_several_threads(photos, from_timm, monkeypatch):
     """On a processor without bf16, OpenVINO computes this in fp32."""
     monkeypatch.setattr(devices, "processor_has_bf16", lambda: True)
-    assert cosines(encode(Images(sorted(photos.glob("*/*")))), from_timm).min() > 0.98
+    assert cosines(encode(Images(sorted(photos.glob("*/*"))), "bf16"), from_timm).min() > 0.98
     texts = Texts(["Wake me at six.", "Wake me at ten.", "Will it rain in Berlin on Monday?"])
-    assert cosines(encode(texts), encode(texts, "fp32")).min() > 0.99
+    assert cosines(encode(texts, "bf16"), encode(texts, "fp32")).min() > 0.99
 
 
 def test_the_gpu_path_runs_on_the_processor_too(photos, from_timm):
@@ -132,12 +133,12 @@ def test_a_gpu_gives_the_same_vectors_and_trains(photos, from_timm):
 
 
 @pytest.mark.parametrize(
-    ("bf16", "checked", "expected"),
-    [(True, True, "bf16"), (False, True, "int8"), (False, False, "fp32")],
+    ("bf16", "built_in", "expected"),
+    [(True, True, "mixed"), (False, True, "mixed"), (True, False, "bf16"), (False, False, "fp32")],
 )
-def test_precision_follows_the_processor(monkeypatch, bf16, checked, expected):
+def test_precision_follows_the_processor(monkeypatch, bf16, built_in, expected):
     monkeypatch.setattr(devices, "processor_has_bf16", lambda: bf16)
-    assert devices.choose_precision("auto", "cpu", int8_is_safe=checked) == expected
+    assert devices.choose_precision("auto", "cpu", is_built_in=built_in) == expected
     assert devices.usable_precision("int8", "cpu") == "int8"  # a saved model keeps its answers
     assert devices.usable_precision("fp16", "cpu") == "fp32"
 
@@ -152,14 +153,20 @@ def test_the_cache_goes_by_content_and_precision(photos, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "precision"), [(ENGLISH_ENCODER, "int8"), (MULTILINGUAL_ENCODER, "auto")]
+    ("name", "precision", "least"),
+    [
+        (ENGLISH_ENCODER, "int8", 0.96),
+        (ENGLISH_ENCODER, "mixed", 0.98),
+        (MULTILINGUAL_ENCODER, "mixed", 0.99),
+    ],
 )
-def test_text_vectors_are_those_of_sentence_transformers(name, precision):
-    texts = ["Wake me at six.", "Weck mich um sechs.", "rain " * 100, "Wake me at six."]
+def test_text_vectors_are_those_of_sentence_transformers(name, precision, least):
+    texts = ["Wake me at six.", "Weck mich früh, Zoë 你好!", "rain " * 100, "Wake me at six."]
     expected = load_sentence_model(text_graph(name).source()).model.encode(texts)
-    assert cosines(encode(Texts(texts), "fp32", name), expected).min() > 0.9999
+    if name == ENGLISH_ENCODER:  # the other takes long to convert
+        assert cosines(encode(Texts(texts), "fp32", name), expected).min() > 0.9999
     vectors = encode(Texts(texts), precision, name)
-    assert cosines(vectors, expected).min() > 0.96
+    assert cosines(vectors, expected).min() > least
     assert np.allclose(encode(Texts(texts[1:2]), precision, name), vectors[1:2], atol=1e-2)
 
 

@@ -63,7 +63,7 @@ def test_both_halves_give_the_vectors_of_transformers(whole):
     assert ours == approx(theirs.text_embeds.numpy(), abs=1e-5)
 
 
-@pytest.mark.parametrize("precision", ["int8", "bf16"])
+@pytest.mark.parametrize("precision", ["int8", "bf16", "mixed"])
 def test_quicker_precisions_keep_the_vectors(precision):
     quick, exact = (encoder_of(precision=p).encode(PHOTOS, FRESH) for p in (precision, "fp32"))
     assert (quick.values * exact.values).sum(axis=1) == approx(1, abs=0.01)

@@ -5,7 +5,18 @@ import warnings
 
 import typer
 
-from outland.cli import adapt, benchmark, cache, demo, embed, evaluate, export, methods, predict, sort
+from outland.cli import (
+    adapt,
+    benchmark,
+    cache,
+    demo,
+    embed,
+    evaluate,
+    export,
+    methods,
+    predict,
+    sort,
+)
 from outland.errors import InputError, OutlandWarning, TrainingError
 from outland.interrupts import end_on_interrupt
 from outland.processes import rank

@@ -1,7 +1,8 @@
 """SigLIP's image half and DINOv2-S, from uint8 pixels (1, size, size, 3) to a vector.
 
 The channels between their blocks are rotated, which changes no vector: a few are many times larger
-than the rest, and one step for all would round the rest away.
+than the rest, and one step for all would round the rest away. The first block is not rounded: on
+drawings, that would change the vectors ten times as much as rounding all the others.
 """
 
 from pathlib import Path
@@ -42,7 +43,6 @@ def write_siglip(source: Path, file: Path) -> dict[str, Any]:
             layer(f"{at}.mlp.fc1").after(layer(f"{at}.layer_norm2")),
             layer(f"{at}.mlp.fc2"),
         )
-        # Rounding the first block changes the vectors ten times as much as all the rest.
         x = _block(layers, x, block, exact=k == 0)
     x = _pooled(layers, layers.norm(x, np.ones(width)), weights)
     hidden = layers.exact(layers.norm(x, *layer("head.layernorm")), layer("head.mlp.fc1"))
@@ -59,14 +59,14 @@ def write_dinov2(source: Path, file: Path) -> dict[str, Any]:
     x = node("Add", x, rotated(_resized(places[1:], _DINOV2_SIZE // patch.weight.shape[-1])))
     x = node("Concat", rotated(weights["cls_token"] + places[0]), x, axis=1)
     for k in range(_DINOV2_DEPTH):
-        at, is_last = f"blocks.{k}", k == _DINOV2_DEPTH - 1
+        at = f"blocks.{k}"
         block = _Block(
             layer(f"{at}.attn.qkv").after(layer(f"{at}.norm1")),
             layer(f"{at}.attn.proj").scaled(weights[f"{at}.ls1.gamma"]),
             layer(f"{at}.mlp.fc1").after(layer(f"{at}.norm2")),
             layer(f"{at}.mlp.fc2").scaled(weights[f"{at}.ls2.gamma"]),
         )
-        x = _block(layers, x, block, exact=is_last, first_only=is_last)
+        x = _block(layers, x, block, exact=k == 0, first_only=k == _DINOV2_DEPTH - 1)
     x = node("MatMul", node("Reshape", x, [1, width]), rotated(np.eye(width)))
     node.save(layers.norm(x, *layer("norm")), (1, width), file)
     return {"size": _DINOV2_SIZE, "crop": 1.0, "width": width}
