@@ -1,6 +1,7 @@
 """What a person has said about a run, step by step, and what that adds up to.
 
-An edit is {"answers": [[row, label], ...]}, {"rename": [old, new]} or {"undo": true}.
+An edit is {"answers": [[row, label], ...]}, {"rename": [old, new]} or {"undo": true}. An undo
+takes back the last step in force, or with "step" the one of that number.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -27,7 +28,8 @@ def in_force(edits: Iterable[Edit]) -> list[Edit]:
     standing: list[Edit] = []
     for edit in edits:
         if "undo" in edit:
-            del standing[-1:]
+            step = edit.get("step", len(standing) - 1)
+            del standing[step : step + 1]
         else:
             standing.append(edit)
     return standing

@@ -5,7 +5,18 @@ import warnings
 
 import typer
 
-from outland.cli import adapt, benchmark, demo, embed, evaluate, export, methods, predict, sort
+from outland.cli import (
+    adapt,
+    benchmark,
+    demo,
+    embed,
+    evaluate,
+    export,
+    methods,
+    predict,
+    review,
+    sort,
+)
 from outland.errors import InputError, OutlandWarning, TrainingError
 from outland.interrupts import end_on_interrupt
 from outland.processes import rank
@@ -22,6 +33,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     adapt.adapt,
+    review.review,
     predict.predict,
     evaluate.evaluate,
     sort.sort,

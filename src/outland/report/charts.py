@@ -1,13 +1,15 @@
 """The geometry of the report's charts, in the units of their SVG view boxes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from outland.arrays import Array
 from outland.report.layout import lay_out
 from outland.report.selection import Selection, evenly, some
+from outland.report.strips import target_features
 from outland.report.wording import clip
 
 _MAP_SOURCE, _MAP_TARGET = 400, 800  # points
@@ -24,6 +26,9 @@ class Mark:
     y: float
     kind: str  # source, known or unknown
     text: str
+    label: int  # among the outcome's
+    group: int = 0
+    row: int | None = None  # of a target item
 
 
 @dataclass(frozen=True)
@@ -54,10 +59,10 @@ class Curve:
 def domain_map(selection: Selection) -> Map:
     run = selection.run
     source = some(np.concatenate([each.source_rows for each in selection.classes]), _MAP_SOURCE)
-    target = some(np.flatnonzero(selection.numbers >= 0), _MAP_TARGET)
-    labels, numbers = selection.source.labels[source], selection.numbers[target]
+    target = some(np.flatnonzero(selection.outcome.numbers >= 0), _MAP_TARGET)
+    labels, numbers = selection.source.labels[source], selection.outcome.numbers[target]
     sources = run.predictor.model.features(selection.source.vectors[source])
-    targets = run.predictor.model.features(selection.target_vectors(target))
+    targets = target_features(run, target)
     # A model is made for the target, and may see the whole source shifted.
     if shifts := [
         targets[numbers == k].mean(axis=0) - sources[labels == k].mean(axis=0)
@@ -67,24 +72,25 @@ def domain_map(selection: Selection) -> Map:
     places = lay_out(sources, targets)
     places = _MAP_WIDTH * places.real + 1j * _MAP_HEIGHT * places.imag
     names = [clip(each.name, _NAME_LENGTH) for each in selection.classes]
-    tags = [("source", names[k]) for k in labels]
-    for k, group in zip(numbers, run.groups[target], strict=True):
+    tags: list[tuple[Any, ...]] = [("source", names[k], k) for k in labels]
+    for k, group, row in zip(numbers, run.groups[target], target, strict=True):
         unknown = f"group {group}" if group else "unknown"
-        tags.append(("known", names[k]) if k < len(names) else ("unknown", unknown))
+        kind, text = ("known", names[k]) if k < len(names) else ("unknown", unknown)
+        tags.append((kind, text, k, group, row))
     points = [Mark(z.real, z.imag, *tag) for z, tag in zip(places.tolist(), tags, strict=True)]
     return Map(points, _place_names(points))
 
 
 def _place_names(points: list[Mark]) -> list[Mark]:
     """Each name goes above or below the middle of its points if there is room, commonest first."""
-    members: dict[tuple[str, str], list[complex]] = {}
+    members: dict[tuple[str, str], list[Mark]] = {}
     for point in points:
-        members.setdefault((point.kind, point.text), []).append(complex(point.x, point.y))
+        members.setdefault((point.kind, point.text), []).append(point)
     # The target's names come first; the source's only where the same name is not near.
     ranked = sorted(members, key=lambda key: (key[0] == "source", -len(members[key])))
     placed: list[Mark] = []
     for kind, text in ranked[:_MOST_NAMES]:
-        places = members[kind, text]
+        places = [complex(point.x, point.y) for point in members[kind, text]]
         middle = places[np.abs(np.subtract.outer(places, places)).sum(axis=1).argmin()]
         if any(o.text == text and abs(middle - complex(o.x, o.y)) < _NEAR for o in placed):
             continue
@@ -93,7 +99,7 @@ def _place_names(points: list[Mark]) -> list[Mark]:
         rivals = [o for o in placed if abs(x - o.x) < half + len(o.text) * _LETTER_WIDTH / 2]
         for y in (middle.imag - 12, middle.imag + 20):
             if all(abs(y - other.y) > _LINE_HEIGHT for other in rivals):
-                placed.append(Mark(x, y, kind, text))
+                placed.append(replace(members[kind, text][0], x=x, y=y, row=None))
                 break
     return placed
 

@@ -1,6 +1,6 @@
 """What items look like on the page. Of a table, only the columns that the model reads are shown."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from outland.arrays import Array, dense
@@ -26,7 +26,7 @@ class Column:
 @dataclass(frozen=True)
 class Card:
     row: int
-    image: str | None  # a data URL
+    image: str | None  # its address
     text: str | None
     cells: list[str]
 
@@ -60,12 +60,19 @@ def texts_of(encoder: Encoder, data: Data) -> Sequence[str] | None:
     return data.values if isinstance(data, Texts) else None
 
 
-def cards(encoder: Encoder, data: Data, rows: Array, columns: Sequence[Column]) -> list[Card]:
+def cards(
+    encoder: Encoder,
+    data: Data,
+    rows: Array,
+    columns: Sequence[Column],
+    link: Callable[[int], str] | None,
+) -> list[Card]:
+    """`link` gives the address of a row's picture. Without it, the address holds the picture."""
     if not len(rows):
         return []
     data = data.take(rows)
     images, texts = images_of(encoder, data), texts_of(encoder, data)
-    urls = None if images is None else _thumbnails(images)
+    urls = None if images is None else list(map(link, rows)) if link else _thumbnails(images)
     cells = [_cells(data, column) for column in columns]
     return [
         Card(
@@ -79,7 +86,7 @@ def cards(encoder: Encoder, data: Data, rows: Array, columns: Sequence[Column]) 
 
 
 def _thumbnails(images: Images) -> list[str]:
-    from outland.report.thumbnails import thumbnail
+    from outland.report.pictures import thumbnail
 
     return list(in_parallel(thumbnail, images.values))
 

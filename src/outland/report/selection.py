@@ -1,19 +1,23 @@
 """Which of a run's items the report shows. Their number is bounded, however large the run."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from outland.arrays import Array, sample_rows
-from outland.data.items import take_rows
-from outland.data.labels import label_text
 from outland.record import Record
+from outland.report.outcome import Outcome
+from outland.report.strips import target_features
 
 _GROUPS = 40
 _CLASSES, _CLASS_ITEMS = 120, 720  # the items are shared among the classes
-_CLOSE_CALLS = 6  # on each side of the cut
+_CLOSE_CALLS = 5  # on each side of the cut
 _SAMPLE = 300  # items that stand for a group or class in statistics
 _ABSENT_BELOW = 0.1  # of the items that the class's share of the source would give it
+_ALIKE_WITHIN = 0.75  # of the distance from either group to the nearest known class
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,16 @@ class Group:
     count: int
     closest: int  # a class
     sample: Array  # rows of the target, the most central first
+    centre: Array
+
+    @classmethod
+    def of(cls, run: Record, outcome: Outcome, number: int, rows: Array) -> "Group":
+        sample = some(rows)
+        features = target_features(run, sample)
+        centre = features.mean(axis=0)
+        ranked = sample[np.argsort(np.linalg.norm(features - centre, axis=1))]
+        closest = int(np.bincount(outcome.closest[rows]).argmax())
+        return cls(number, len(rows), closest, ranked, centre)
 
     def shown(self, count: int) -> Array:
         """Naming the group labels these items, so they span it but leave out its fringe."""
@@ -36,6 +50,10 @@ class KnownClass:
     target_rows: Array  # the surest first
     seems_absent: bool
 
+    @property
+    def count(self) -> int:
+        return len(self.target_rows)
+
     def shown(self, each: int) -> tuple[Array, Array, Array]:
         """Rows of the source, typical rows of the target, and its least sure rows."""
         rows = self.target_rows
@@ -45,27 +63,35 @@ class KnownClass:
 
 
 class Selection:
-    def __init__(self, run: Record) -> None:
-        self.run = run
-        self.numbers = run.labelled.numbers
-        self.closest = run.labelled.closest
-        self.confidence = run.labelled.confidence
+    def __init__(self, run: Record, outcome: Outcome) -> None:
+        self.run, self.outcome = run, outcome
         self.source = replace(run.state.source, labels=run.class_numbers[run.state.source.labels])
         self.classes = self._classes()
         members = _rows_by_number(run.groups - 1, int(run.groups.max()))
         largest = sorted(enumerate(members, 1), key=lambda group: -len(group[1]))[:_GROUPS]
-        self.groups = [self._group(number, rows) for number, rows in largest if len(rows)]
-        by_size = sorted(self.classes, key=lambda known: -len(known.target_rows))
-        self.shown_classes = by_size[:_CLASSES]
-        self.per_strip = min(4, _CLASS_ITEMS // (3 * len(self.shown_classes)))
+        self.groups = [Group.of(run, outcome, *group) for group in largest if len(group[1])]
+        by_size = sorted(range(len(self.classes)), key=lambda k: -self.classes[k].count)[:_CLASSES]
+        self.shown_classes = [self.classes[k] for k in by_size]
+        self.places = {k: place for place, k in enumerate(by_size, 1)}  # on the page
+        self.per_strip = min(3, _CLASS_ITEMS // (3 * len(self.shown_classes)))
 
-    def target_vectors(self, rows: Array) -> Array:
-        return take_rows(self.run.target_vectors.values, self.run.positions(rows))
+    @cached_property
+    def alike(self) -> dict[int, list[int]]:
+        """For each group's number, the groups that may well be of the same class."""
+        known = [some(each.target_rows, 50) for each in self.shown_classes if each.count]
+        if not known or not self.groups:
+            return {}
+        classes = [target_features(self.run, rows).mean(axis=0) for rows in known]
+        centres, numbers = [each.centre for each in self.groups], [g.number for g in self.groups]
+        reach = _ALIKE_WITHIN * cdist(centres, classes).min(axis=1)
+        is_alike = cdist(centres, centres) < np.minimum.outer(reach, reach)
+        np.fill_diagonal(is_alike, val=False)
+        return {n: list(compress(numbers, row)) for n, row in zip(numbers, is_alike, strict=True)}
 
     def close_calls(self) -> tuple[Array, Array]:
         """The known and the unknown items that lie nearest to the cut."""
         predictions = self.run.labelled
-        is_open = self.numbers >= 0
+        is_open = self.outcome.numbers >= 0
         is_open[list(self.run.said.answers)] = False
         by_score = np.argsort(predictions.unknown_score, kind="stable")
         by_score = by_score[is_open[by_score]]
@@ -73,28 +99,21 @@ class Selection:
         return by_score[~rejected][-_CLOSE_CALLS:], by_score[rejected][:_CLOSE_CALLS]
 
     def _classes(self) -> list[KnownClass]:
-        names = [label_text(name) for name in self.run.labelled.classes.tolist()]
+        names = self.outcome.labels[:-1]
         counts = np.bincount(self.run.class_numbers, self.run.state.source_counts)[: len(names)]
         source = _rows_by_number(self.source.labels, len(names))
-        target = _rows_by_number(self.numbers, len(names))
+        target = _rows_by_number(self.outcome.numbers, len(names))
         ratio = sum(map(len, target)) / counts.sum()
         return [
             KnownClass(
                 name,
                 int(count),
                 source_rows,
-                rows[np.argsort(-self.confidence[rows], kind="stable")],
+                rows[np.argsort(-self.outcome.confidence[rows], kind="stable")],
                 seems_absent=len(rows) <= _ABSENT_BELOW * ratio * count,
             )
             for name, count, source_rows, rows in zip(names, counts, source, target, strict=True)
         ]
-
-    def _group(self, number: int, rows: Array) -> Group:
-        sample = some(rows)
-        features = self.run.predictor.model.features(self.target_vectors(sample))
-        ranked = sample[np.argsort(np.linalg.norm(features - features.mean(axis=0), axis=1))]
-        closest = int(np.bincount(self.closest[rows]).argmax())
-        return Group(number, len(rows), closest, ranked)
 
 
 def some(rows: Array, at_most: int = _SAMPLE) -> Array:

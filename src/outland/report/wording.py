@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from markupsafe import Markup
+
 UNSURE = 0.7  # an item is called unsure below this confidence
 
 _FOLDERS = re.compile(r"(?<![\w./\\])(?:[A-Za-z]:|~)?[/\\](?:[^\s/\\]+[/\\])+")
@@ -30,12 +32,22 @@ def clip(text: object, at_most: int = 60) -> str:
     return text if len(text) <= at_most else text[: at_most - 1] + "…"
 
 
+def tail(text: str, at_most: int) -> str:
+    """The end of a file's name says the most."""
+    return text if len(text) <= at_most else "…" + text[1 - at_most :]
+
+
+def breakable(name: str) -> Markup:
+    """A line may break after an underscore."""
+    return Markup("_<wbr>").join(name.split("_"))
+
+
 def grouped(count: int) -> str:
     return f"{count:,}"
 
 
 FILTERS: dict[str, Callable[..., str]] = {
-    write.__name__: write for write in (counted, percent, number, clip, grouped)
+    write.__name__: write for write in (counted, percent, number, clip, tail, breakable, grouped)
 }
 
 

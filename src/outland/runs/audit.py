@@ -34,11 +34,15 @@ def write_audit(
     """A sheet that was edited in the replaced run stays. Other items get one of their own."""
     if same_items and _is_edited(replaced / AUDIT):
         return
-    names = (f"audit-{number}.csv" if number > 1 else AUDIT for number in count(1))
+    names = map(sheet_name, count(1))
     name = next(name for name in names if not _is_edited(replaced / name))
     if name != AUDIT:
         note(f"The filled-in {AUDIT} is kept. The sample of this target is {replaced / name}.")
     write_sheet(folder / name, roster, dict.fromkeys(rows.tolist(), ""))
+
+
+def sheet_name(number: int) -> str:
+    return f"audit-{number}.csv" if number > 1 else AUDIT
 
 
 def _is_edited(sheet: Path) -> bool:

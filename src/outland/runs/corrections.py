@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from outland.data.identity import Matches, Roster
+from outland.data.inputs import path_of
 from outland.data.items import Data
 from outland.errors import InputError, warn
 from outland.record import Record
@@ -20,6 +21,12 @@ from outland.runs.neighbours import (
 from outland.runs.sheets import ITEM, LABEL, Sheet
 
 _COPYING = 60  # seconds; files that were copied together are this far apart at most
+
+
+def corrections_for(run: Record, path: Path) -> dict[int, str]:
+    """For a run that has been made already."""
+    inputs = path_of(run.facts["source"]), run.target_path
+    return read_corrections(path, *inputs, run.target.data, run.roster, run.folder)
 
 
 def read_corrections(

@@ -118,11 +118,12 @@ class Run(Record):
             raise InputError(f"A class of the source cannot be called {new!r}; choose a name.")
         self.add_edits([{"rename": [before, after]}])
 
-    def undo(self) -> None:
-        """Take back the last call of `answer` or `rename`, even if it has been saved."""
-        if not in_force(self.edits):
-            raise InputError("This run has no answer or renaming to take back.")
-        self.add_edits([{"undo": True}])
+    def undo(self, step: int | None = None) -> None:
+        """Take back the last call of `answer` or `rename`, even if it has been saved. `step`
+        chooses another of those in force, counted from 0."""
+        if not 0 <= (step or 0) < len(in_force(self.edits)):
+            raise InputError("This run has no such answer or renaming to take back.")
+        self.add_edits([{"undo": True} | ({} if step is None else {"step": step})])
 
     def evaluate(
         self,

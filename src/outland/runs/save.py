@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import AbstractContextManager, ExitStack
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -37,9 +38,13 @@ from outland.store.run_folder import (
 from outland.store.state_file import write_state
 
 
+def is_same_run(run: Record, out: Path) -> bool:
+    return is_run(out) and "id" in run.facts and read_summary(out).get("id") == run.facts["id"]
+
+
 def continues(run: Record, out: Path) -> bool:
     """Whether `out` holds this run, with nothing said there that it lacks."""
-    if not is_run(out) or "id" not in run.facts or read_summary(out).get("id") != run.facts["id"]:
+    if not is_same_run(run, out):
         return False
     there = read_edits(out)
     return there == run.edits[: len(there)]
@@ -51,7 +56,15 @@ def audit_of(run: Record) -> Array:
     return audit_rows(run.roster.keys, left_out, run.facts["seed"])
 
 
-def write_run(run: Record, out: Path, *, overwrite: bool) -> None:
+def write_run(
+    run: Record,
+    out: Path,
+    *,
+    overwrite: bool,
+    edits_lock: AbstractContextManager[Any] | None = None,
+) -> None:
+    """With `edits_lock`, answers may go on arriving in `out`. They are carried over, and only wait
+    while the new folder takes its place."""
     if run.folder and run.is_as_saved:
         with whole_run(out, overwrite=overwrite) as folder:
             shutil.copytree(run.folder, folder, dirs_exist_ok=True)
@@ -61,16 +74,13 @@ def write_run(run: Record, out: Path, *, overwrite: bool) -> None:
     summary, roster, audit = run.summary, run.roster, audit_of(run)
     summarised = time.perf_counter()
     same_items, summary["renumbered"] = _compare_with_replaced(out, roster)
-    with whole_run(out, overwrite=overwrite) as folder:
+    with ExitStack() as held, whole_run(out, overwrite=overwrite) as folder:
         write_model(with_sketch(run), folder / MODEL)
         with predictions_writer(folder / PREDICTIONS) as append:
             append(run.rows)
         summary["predictions_sha256"] = file_hash(folder / PREDICTIONS)
         write_roster(folder / ITEMS, roster)
-        write_audit(folder, roster, audit, replaced=out, same_items=same_items)
         write_state(folder, run.whole_state)
-        append_edits(folder, run.edits)
-        _keep_other_answers(run, out, folder)
         summary |= _keep_inputs(run, folder)
         written = time.perf_counter()
         # A file name need not be valid Unicode.
@@ -80,6 +90,14 @@ def write_run(run: Record, out: Path, *, overwrite: bool) -> None:
         timings |= {"report": time.perf_counter() - written, "total": 0}
         timings["total"] = sum(timings.values())
         write_summary(folder, summary)
+        if edits_lock:
+            held.enter_context(edits_lock)
+            if not is_same_run(run, out):
+                raise InputError(f"{out} has been replaced by another run, and is left alone.")
+        else:
+            _keep_other_answers(run, out, folder)
+        append_edits(folder, read_edits(out) if edits_lock else run.edits)
+        write_audit(folder, roster, audit, replaced=out, same_items=same_items)
     run.state, run.fitted = run.whole_state, run.predictor
     run.facts, run.folder = summary, out.resolve()
 
