@@ -1,6 +1,7 @@
 .PHONY: demo test lint lock
 
 READY := .venv/.ready
+BIOME := npx --yes @biomejs/biome@2.6.12
 
 demo: $(READY)
 	.venv/bin/outland demo
@@ -13,6 +14,7 @@ lint: $(READY)
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy --strict src
 	.venv/bin/lint-imports
+	$(BIOME) ci --error-on-warnings
 
 lock:
 	echo uv | .venv/bin/uv pip compile pyproject.toml - --all-extras --universal \

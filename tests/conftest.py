@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from browsers import Page, start_browser
 from tiny_siglip import write_checkpoint
 
 # Test processes run side by side, so each keeps to one thread.
@@ -75,6 +76,21 @@ def refusal(outland):
         return errors[0]
 
     return run
+
+
+@pytest.fixture(scope="session", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    downloads = tmp_path_factory.mktemp("downloads")
+    with start_browser(request.param, downloads) as driver:
+        yield Page(driver, downloads)
+
+
+@pytest.fixture
+def page(browser):
+    """A wide tab, whose pages must get by without an error."""
+    with browser.fresh_tab():
+        yield browser
+    assert not browser.faults
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,8 @@ from outland.predictor import Predictions
 from outland.report import charts, render_report
 from outland.report.content import Column
 from outland.report.layout import lay_out
+from outland.report.outcome import Outcome
+from outland.report.selection import Selection
 from outland.report.traits import keywords, traits
 from outland.report.wording import percent, without_folders
 from outland.runs.audit import audit_rows
@@ -78,7 +80,7 @@ def test_the_page_stays_small_for_a_million_noisy_images_of_many_classes(tmp_pat
     vectors = rng.normal(size=(n_items, 4)).astype(np.float32)
     noise = Image.fromarray(255 * rng.integers(2, size=(112, 112, 3), dtype=np.uint8))
     run.labelled = Sparse(classes, "unknown", score, score, score > 0.5, {})
-    run.predictor = replace(run.predictor, encoder=Pixels(2, 1), classes=classes)
+    run.fitted = run.predictor = replace(run.predictor, encoder=Pixels(2, 1), classes=classes)
     source = replace(Examples.given(vectors[: len(labels)], labels), rows=np.arange(len(labels)))
     counts = np.append(np.bincount(labels), 0)
     run.state = replace(run.state, classes=tuple(classes), source=source, source_counts=counts)
@@ -188,5 +190,13 @@ def test_tables_of_categories_and_pictures_get_a_report(features, threshold, tmp
     options = {"encoder": "none", "threshold": threshold}
     adapt(tmp_path / "source.csv", tmp_path / "target.csv", out=tmp_path / "run", **options)
     page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
-    assert ("data:image/jpeg" if "photo" in features else "<td>&lt;b&gt;</td>") in page
+    assert ("data:image/jpeg" if "photo" in features else ">&lt;b&gt;</td>") in page
     assert str(tmp_path) not in page
+
+
+def test_groups_that_lie_close_together_are_pointed_out(clusters):
+    x, y = clusters(["ant", "bee", "cat"])
+    target, truth = clusters(["ant", "bee", "cat", "dog", "elk"], seed=1)
+    run = adapt(x, target, y=y)
+    run.groups = np.select([truth == "elk", truth == "dog"], [1, 2 + np.arange(len(truth)) % 2])
+    assert Selection(run, Outcome(run)).alike == {1: [], 2: [3], 3: [2]}

@@ -1,11 +1,11 @@
-"""The report in Chromium, used as a person would use it."""
+"""report.html as a `file:` page, in Chromium and in Firefox."""
 
-import csv
-import shutil
+import shlex
 import sys
 
 import numpy as np
 import pytest
+from browsers import read_sheet, until
 from PIL import Image
 
 from outland import adapt
@@ -15,93 +15,142 @@ from outland.store.predictions_file import read_predictions
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
 
 MARKUP = '<img src=x onerror="alert(1)">'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
-    if not program:
-        pytest.skip("Chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+MEMBERS, NAME = "#group-1 [data-box=label]", "#group-1 [data-box=group]"
 
 
 @pytest.fixture
-def open_report(browser):
-    """Every page must get by without a request, an error or a dialog."""
-    context, faults = browser.new_context(offline=True), []
-
-    def open_page(run):
-        page, url = context.new_page(), (run / "report.html").as_uri()
-        own = (url, "data:", "blob:")
-        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.goto(url)
-        return page
-
-    yield open_page
-    context.close()
-    assert not faults
+def run(clusters, tmp_path):
+    """With two groups."""
+    x, y = clusters(["ant", "bee", "cat"])
+    target, truth = clusters(["ant", "bee", "cat", "dog", "elk"], shift=0.3, seed=1)
+    np.savez(tmp_path / "source.npz", x=x, y=np.where(y == "cat", "ring binder", y))
+    np.savez(tmp_path / "target.npz", x=target, y=np.where(truth == "cat", "ring binder", truth))
+    adapt(tmp_path / "source.npz", tmp_path / "target.npz", out=tmp_path / "Jo's run")
+    return tmp_path / "Jo's run"
 
 
-def download(page, name, folder):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=f"Download {name}").click()
-    assert started.value.suggested_filename == name
-    started.value.save_as(folder / name)
-    return folder / name
+def open_report(page, run):
+    page.open((run / "report.html").as_uri())
 
 
-def read_sheet(path):
-    with path.open(newline="", encoding="utf-8", errors="surrogateescape") as file:
-        return {row["item"]: row["label"] for row in csv.DictReader(file)}
+def test_a_review_by_keys_survives_a_reload_and_goes_into_the_run(page, run, outland, tmp_path):
+    open_report(page, run)
+    assert page.text("h1") == "40% of 200 items are unknown, in 2 groups"
+    assert "8 of 40 shown" in page.text("#group-1 .heading")
+    page.press(*["TAB"] * 4)
+    assert page.each(":focus", "e.ariaLabel") == ["Name of group 1"]
+    page.press("dog", "ENTER", "elk", "ENTER", "TAB", "unknown", "ENTER", "DOWN", "ant", "ENTER")
+    second = ["unknown", "elk", "ant", *["elk"] * 5]
+    assert page.each("#group-2 [data-box=label]", "e.value") == second
+    page.click("#class-1 [data-box=label]")
+    page.press("half typed")
+    page.reload()
+    assert page.each("[data-box=group]", "e.value") == ["dog", "elk"]
+    assert page.each("#group-2 [data-box=label]", "e.value") == second
+    page.click("#class-1 [data-box=label]")
+    assert page.each(":focus", "e.value") == ["half typed"]
+    page.press("BACKSPACE", "ENTER")
+    assert page.text("#message") == "16 items changed"
+    first = read_sheet(page.download("corrections", tmp_path))
+    assert sorted(first.values()) == sorted(["dog"] * 8 + second)
+
+    program, *arguments = shlex.split(page.each(".command code", "e.textContent")[0])
+    assert program == "outland"
+    outland(*arguments, cwd=tmp_path)
+    assert open_run(run).summary["counts"]["dog"] >= 30
+
+    page.reload()
+    assert page.text("#message") == ""
+    page.click("#used [aria-label='Rename dog']")
+    page.press("hound", "ENTER")
+    page.click("#used [aria-label='Rename ant']")
+    page.press("BACKSPACE", "ENTER")
+    later = {"dog": "hound", "ant": "can't tell"}
+    sheet = page.download("corrections", tmp_path)
+    assert read_sheet(sheet) == {item: later.get(label, label) for item, label in first.items()}
+    inputs = tmp_path / "source.npz", tmp_path / "target.npz"
+    assert adapt(*inputs, corrections=sheet).summary["named"] == ["elk", "hound"]
 
 
-def test_naming_a_group_makes_a_class_and_later_corrections_add_to_it(
-    open_report, vector_files, tmp_path
-):
-    adapt(*vector_files, out=(run := tmp_path / "run"))
-    page = open_report(run)
-    assert page.inner_text("h1").startswith("25% of 160 items are unknown")
-    assert page.locator("#map circle").count() == 280
-    assert not page.get_by_role("button").count()
-    group = page.locator("#group-1")
-    group.locator("input[data-row]").first.fill("unknown")
-    group.get_by_placeholder("Name this group").fill("dog")
-    labels = read_sheet(download(page, "corrections.csv", tmp_path)).values()
-    assert sorted(labels) == ["dog"] * 7 + ["unknown"]
-    group.locator("input[data-row]").first.fill("dog")
-    first = read_sheet(corrections := download(page, "corrections.csv", tmp_path))
+def test_names_are_suggested_folded_questioned_and_undone(page, run):
+    open_report(page, run)
+    page.click(NAME)
+    page.press("Ring  Binder", "ENTER")
+    assert page.each(MEMBERS, "e.value") == ["ring binder"] * 8
+    page.click(MEMBERS)
+    page.press("BACKSPACE", "ENTER")
+    page.click(NAME)
+    page.press("projector", "ENTER")  # in place of the old name, and not for the cleared member
+    assert page.each(MEMBERS, "e.value") == ["", *["projector"] * 7]
 
-    summary = adapt(*vector_files, out=run, overwrite=True, corrections=corrections).summary
-    assert summary["counts"]["dog"] >= 30
-    assert open_run(run).evaluate(vector_files[1])["recall"]["dog"] >= 75
+    page.press("projecter", "ENTER")
+    page.shows("#query", "Did you mean “projector”?")
+    page.press("ENTER")
+    until(lambda: page.each("[data-box=group]", "e.value") == ["projector"] * 2)
+    page.click(MEMBERS, 1)
+    page.press("projecter", "ENTER", "TAB", "ENTER")
+    until(lambda: page.each(MEMBERS, "e.value")[1] == "projecter")
+    page.click("#used [aria-label='Rename projecter']")
+    page.press("Projector", "ENTER")
+    page.shows("#query", "Merge “projecter” into “projector”?")
+    page.press("ENTER")
+    until(lambda: page.text("#used ul") == "15 items")
+    page.press("z", holding="CONTROL")
+    assert page.each("#used li input", "e.value") == ["projecter", "projector"]
 
-    page = open_report(run)
-    box = page.locator(".class", has=page.get_by_role("heading", name="ant")).locator("input").first
-    box.fill("bee")
-    second = read_sheet(download(page, "corrections.csv", tmp_path))
-    assert second == first | {box.get_attribute("data-row"): "bee"}
+    page.click(MEMBERS, 2)
+    page.press("bi")
+    assert page.each("#suggestions li") == ["ring binder"]
+    page.press("DOWN", "ENTER", "SPACE", "DOWN", "DOWN")
+    page.press("SPACE", holding="SHIFT")
+    page.press("bee", "ENTER")
+    assert page.each(MEMBERS, "e.value")[2:7] == ["ring binder", *["bee"] * 3, "projector"]
 
 
-def test_an_audit_in_the_page_is_scored_with_intervals(open_report, vector_files, tmp_path):
-    adapt(*vector_files, out=(run := tmp_path / "run"))
-    truth, page = np.load(vector_files[1])["y"], open_report(run)
-    page.click("#audit summary")
-    for box in page.locator("#audit input").all()[:12]:
-        box.fill(str(truth[int(box.get_attribute("data-row"))]))
-    audit = download(page, "audit.csv", tmp_path)
+def test_a_file_is_loaded_back_with_the_items_that_the_page_lacks(page, run, tmp_path):
+    open_report(page, run)
+    members = page.each(MEMBERS, "e.dataset.row")
+    shown = page.each("[data-row]", "e.dataset.row")
+    other = next(str(row) for row in range(200) if str(row) not in shown)
+    lines = ["Label;Item", *(f'"a; ""b""";{row}' for row in members), f"ANT;{other}", ";3", ""]
+    (sheet := tmp_path / "mine.csv").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    page.find("[data-file=corrections]").send_keys(str(sheet))
+    page.shows("#message", "Loaded 9 labels, 1 of them for items not shown.")
+    page.reload()
+    assert page.each(NAME, "e.value") == ['a; "b"']
+    wanted = dict.fromkeys(members, 'a; "b"') | {other: "ant"}
+    assert read_sheet(page.download("corrections", tmp_path)) == wanted
+
+    sheet.write_text("name,class\n1,ant\n")
+    page.find("[data-file=corrections]").send_keys(str(sheet))
+    page.shows("#message", "mine.csv was not loaded: its first line must name the columns")
+
+
+def test_an_audit_in_the_page_is_scored_with_intervals(page, run, tmp_path):
+    open_report(page, run)
+    truth = np.load(tmp_path / "target.npz")["y"]
+    page.click("nav [href='#audit']")
+    page.click("#audit [data-box]")
+    for row in page.each("#audit [data-box]", "e.dataset.row")[:12]:
+        page.press(str(truth[int(row)]), "ENTER")
+    audit = page.download("audit", tmp_path)
     assert list(read_sheet(audit)) == list(read_sheet(run / "audit.csv"))[:12]
     result = open_run(run).evaluate(audit)
     assert (result["scored"], result["all"]) == (12, 100)
     assert result["intervals"]["all"][0] < 90
 
 
+def test_it_works_in_a_notebooks_frame_which_has_no_storage(page, run, tmp_path):
+    (notebook := tmp_path / "notebook.html").write_text(open_run(run)._repr_html_(), "utf-8-sig")
+    page.open(notebook.as_uri())
+    page.driver.switch_to.frame(0)
+    page.run("document.querySelector('#shares [href=\"#group-1\"]').click()")
+    page.find(":focus").send_keys("dog\n")
+    page.shows("#message", "8 items changed; download before a reload")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid these file names")
-def test_pictures_show_and_odd_names_stay_text(open_report, tmp_path):
+def test_pictures_show_whole_and_odd_names_stay_text_also_on_a_phone(page, tmp_path):
     rng = np.random.default_rng(0)
     names = [MARKUP, '=sum, "x"', "<!--<script>", "été", "a;b"]
     for folder in (f"source/{MARKUP}", "source/plain", "target"):
@@ -113,16 +162,21 @@ def test_pictures_show_and_odd_names_stay_text(open_report, tmp_path):
     inputs = tmp_path / "source", tmp_path / "target"
     adapt(*inputs, encoder="none", out=(run := tmp_path / "run"))
 
-    page = open_report(run)
-    assert MARKUP in page.locator(".class h3").all_inner_texts()
-    assert f"{MARKUP}.jpg" in page.inner_text("#warnings")
-    assert set(page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth)")) == {12}
-    for box in page.locator("#close-calls input").all():
-        box.fill('=1,"2"')
-    corrections = download(page, "corrections.csv", tmp_path)
+    page.resize(390, 700)
+    open_report(page, run)
+    assert MARKUP in page.each(".class h3")
+    assert f"{MARKUP}.jpg" in page.text("#warnings")
+    assert set(page.each("img", "`${e.naturalWidth}x${e.naturalHeight}`")) == {"18x12"}
+    assert "été.png" in page.text("#close-calls figcaption")
+    page.click("#close-calls [data-box]")
+    for _ in names:
+        page.press('=1,"2"', "ENTER")
+        # No bar hides the box that has the focus.
+        box, bar = (page.each(s, "e.getBoundingClientRect()")[0] for s in (":focus", "#bar"))
+        assert 0 <= box["top"] < box["bottom"] <= bar["top"]
+    assert bar["height"] < 50
+    assert page.run("document.documentElement.scrollWidth") <= 390
+    corrections = page.download("corrections", tmp_path)
     assert set(read_sheet(corrections).values()) == {'\'=1,"2"'}
     adapt(*inputs, encoder="none", out=run, overwrite=True, corrections=corrections)
     assert read_predictions(run / "predictions.csv").labels.count('=1,"2"') == len(names)
-
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380

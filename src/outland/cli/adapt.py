@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -119,6 +120,5 @@ def describe_run(summary: dict[str, Any], out: Path) -> str:
         lines.append(f"The largest groups look like: {', '.join(names[:8])}.")
     if summary["skipped"]:
         lines.append(f"Unreadable: {len(summary['skipped']):,}, named in {out / 'summary.json'}.")
-    return "\n".join(
-        [*lines, f"Labels: {out / 'predictions.csv'}", f"Report: {out / 'report.html'}"]
-    )
+    lines += [f"Labels: {out / 'predictions.csv'}", f"Report: {out / 'report.html'}"]
+    return "\n".join([*lines, f"Review: outland review {shlex.quote(str(out))}"])

@@ -20,7 +20,7 @@ _IMPORT = re.compile(r'^import [^;]*?"\./(\w+)\.js";\n', re.MULTILINE)
 
 
 def render(
-    template: str, run: Record, facts: dict[str, Any], *, live: bool = False, **parts: Any
+    template: str, run: Record, facts: dict[str, Any], /, *, live: bool = False, **parts: Any
 ) -> str:
     """`facts` are for the script. A `live` page is one that the review serves."""
     names = [*dict.fromkeys(run.said.names), *run.said.new_names]

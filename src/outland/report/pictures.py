@@ -5,12 +5,12 @@ import io
 from functools import lru_cache
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 from outland.arrays import Array
 from outland.data.pixels import UnreadableImage, fetch, open_upright
 
-_SIDE = 128
+_SIDE, _TINY = 128, 32  # pixels
 _LARGEST = 3600  # bytes; this bounds the page, whatever the pictures show
 
 Picture = Path | Image.Image | Array
@@ -20,6 +20,8 @@ def jpeg(image: Picture, side: int, largest: float = float("inf")) -> bytes:
     """At most `side` pixels each way, and as good as `largest` bytes allow."""
     upright = open_upright(fetch(image), side).copy()
     upright.thumbnail((side, side))
+    if max(upright.size) <= _TINY and side > _SIDE:  # a browser would enlarge it with visible edges
+        upright = ImageOps.contain(upright, (_SIDE, _SIDE))
     bare = Image.frombytes(upright.mode, upright.size, upright.tobytes())
     for quality in (88, 70, 50, 30, 15, 5):
         bare.save(buffer := io.BytesIO(), "JPEG", quality=quality, optimize=True)

@@ -16,6 +16,7 @@ from outland.report.pictures import jpeg
 from outland.review.audit import read_audit
 from outland.review.listing import ORDERS, Query, whole_number
 from outland.review.parts import split as split_rows
+from outland.review.question import Question
 from outland.review.review import Review
 from outland.review.whole import Whole
 from outland.runs.run import Run
@@ -42,9 +43,7 @@ def questions() -> bytes:
         changes = asked.changes(run, strips)
         current().changed = changes.rows
         return _page("changes", run, version, run=run, round=asked, changes=changes)
-    choices = asked.choices(strips, rows[0])
-    own = strips.blind(np.array(rows[:1]), choices[0].examples.columns if choices else ())
-    parts = {"item": Whole.of(strips, rows[0]), "own": own, "choices": choices}
+    parts = {"item": Whole.of(strips, rows[0]), "question": Question(rows[0], strips, asked.strips)}
     return _page("question", run, version, round=asked, open_rows=rows, **parts)
 
 

@@ -1,9 +1,11 @@
 """Reads true labels, and finds the predicted item that each belongs to. Never by order alone."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,13 @@ import numpy as np
 
 from outland.arrays import Array
 from outland.data.arrays import open_arrays
-from outland.data.columns import ColumnChoices
+from outland.data.columns import ColumnChoices, name_key
 from outland.data.folders import IMAGE_SUFFIXES
 from outland.data.h5ad import cell_labels, cell_names, is_anndata, opened
 from outland.data.identity import Matches, Roster, item_keys, pair
 from outland.data.inputs import path_of
 from outland.data.items import Data, Images, Items
-from outland.data.labels import is_missing, label_text
+from outland.data.labels import UNKNOWN, is_missing, label_text, respelling
 from outland.data.matching import as_kind
 from outland.data.read import is_table, read_items
 from outland.encoders import kind_read_by
@@ -37,6 +39,7 @@ from outland.runs.sheets import COLUMNS, ITEM, LABEL, Sheet
 from outland.store.predictions_file import PredictionRows
 
 _IN_MEMORY = "the truth"
+_MOST_CHECKED = 200  # distinct labels
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,24 @@ def read_truth(given: Any, run: Record, named: ColumnChoices, *, by_number: bool
         truth = _from_labels(given, run.roster)
     if not any(truth.labels):
         raise InputError(f"{truth.path} has no labels; fill in the label of some items.")
+    if truth.data is None:  # a sheet that was filled in by a person
+        _flag_near_misses(truth, [*run.summary["classes"], *run.summary["background"], UNKNOWN])
     return truth
+
+
+def _flag_near_misses(truth: Truth, names: list[str]) -> None:
+    """Any label that is no class counts as unknown, so a slip would spoil the scores unseen."""
+    respell, by_key, slips = respelling(names), {name_key(name): name for name in names}, []
+    for label in list(dict.fromkeys(filter(None, truth.labels)))[:_MOST_CHECKED]:
+        if respell(label) not in names:
+            near = get_close_matches(name_key(label), by_key, cutoff=0.8)
+            alike = [key for key in near if re.findall(r"\d", key) == re.findall(r"\d", label)]
+            slips += [f"{label!r} (for {by_key[key]!r}?)" for key in alike[:1]]
+    if slips:
+        warn(
+            f"These labels in {truth.path} are no class and count as unknown, but look like slips: "
+            f"{', '.join(slips[:8])}."
+        )
 
 
 def in_target(truth: Truth, run: Record) -> Matches:

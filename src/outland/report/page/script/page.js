@@ -19,8 +19,8 @@ export function onDraw(painter) {
   painters.push(painter);
 }
 
-export function draw(main = one("main")) {
-  if (!main.isConnected) one("main").replaceWith(main);
+export function draw(main) {
+  if (main) one("main").replaceWith(main);
   Object.assign(facts, JSON.parse(one("#facts").textContent));
   for (const painter of painters) painter();
 }
