@@ -38,7 +38,7 @@ def start_browser(name, downloads):
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which(driver)))
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=12):
     end = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < end, "it did not happen in time"
@@ -83,7 +83,7 @@ class Page:
 
     def each(self, selector, expression="e.innerText"):
         found = f"[...document.querySelectorAll(arguments[0])].map(e => {expression})"
-        return self.run(found, selector)
+        return self.run(found, selector) or []  # Firefox gives None between two pages
 
     def text(self, selector):
         return " ".join(" ".join(self.each(selector)).split())

@@ -145,7 +145,8 @@ def test_it_works_in_a_notebooks_frame_which_has_no_storage(page, run, tmp_path)
     page.open(notebook.as_uri())
     page.driver.switch_to.frame(0)
     page.run("document.querySelector('#shares [href=\"#group-1\"]').click()")
-    page.find(":focus").send_keys("dog\n")
+    page.run("document.activeElement").send_keys("dog")
+    page.press("ENTER")
     page.shows("#message", "8 items changed; download before a reload")
 
 

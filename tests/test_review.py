@@ -108,10 +108,13 @@ def test_rounds_end_with_what_changed_and_when_to_stop(client, vector_files):
     for row in asked:
         assert client.rows("") == [row]
         client.post("corrections", labels={row: truth[row]})
+        if row == asked[4]:  # on another page
+            dogs = set(np.flatnonzero(truth == "dog").tolist()) - set(asked)
+            client.post("corrections", labels=dict.fromkeys(sorted(dogs)[:8], "dog"))
     words = client.words("")
     changed = client.rows("items?only=changed")
     assert set(truth[changed]) == {"dog"}
-    assert f"10 answers changed {len(changed)} labels" in words
+    assert f"This round changed {len(changed)} labels" in words
     assert f"unknown → dog {len(changed)}" in words
     assert "More answers would gain little." in words
     client.post("rename", old="dog", new="hound")
@@ -124,6 +127,10 @@ def test_a_stale_tab_cannot_undo_what_it_has_not_seen(client):
     client.post("undo", 409, version=seen)
     client.post("undo", version=client.review.version, step=0)
     assert outland.open(client.folder).said.answers == {1: "elk"}
+    assert "1 item: yak Restore" in client.words("names")
+    client.post("restore", edit=0)
+    assert outland.open(client.folder).said.answers == {0: "yak", 1: "elk"}
+    assert "Restore" not in client.words("names")
 
 
 def test_what_arrives_while_the_run_is_written_is_kept(client, monkeypatch):
@@ -196,6 +203,7 @@ def test_every_page_holds_when_all_is_one_class_and_all_is_answered(client):
         for address in PAGES:
             client.get(address)
         client.review.writer.write()
+    client.post("round")
     assert "No question is left" in client.words("")
 
 

@@ -27,8 +27,8 @@ def start():
 
     yield review
     for process in started:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()
 
 
 def answer(page, truth):
@@ -65,7 +65,7 @@ def test_answers_outlast_a_reload_a_second_tab_and_a_kill(page, start, tmp_path)
     page.press("s")
     page.shows(".progress", "Question 6 of 10")
     rows += [answer(page, truth) for _ in range(5)]
-    page.shows("h1", "10 answers changed")
+    page.shows("h1", "This round changed")
     assert "unknown →" in page.text(".moves")
     page.click("[data-round]")
     page.shows(".progress", "Question 1 of 10")
@@ -126,7 +126,7 @@ def test_naming_selecting_splitting_merging_and_auditing(page, start, clusters, 
     page.press("ENTER")
     page.shows(".steps", "Renamed second to first")
     page.click("[data-undo='2']")
-    until(lambda: "wasp" not in page.text(".steps"))
+    page.shows(".undone", "wasp")
     assert counts() == {"ant": 70, "bee": 140, "first": 140}
 
     page.open(link + "overview")

@@ -69,6 +69,18 @@ def undo() -> dict[str, str]:
     return versions
 
 
+@actions.post("/restore")
+def restore() -> dict[str, str]:
+    """Takes an undone step again."""
+    session = current().session
+    with current().changing() as versions:
+        edit = session.run.edits[whole_number(_field("edit", int), len(session.run.edits))]
+        if "undo" in edit:
+            raise InputError("That step cannot be restored; reload the page.")
+        session.edit(lambda run: run.add_edits([edit]))
+    return versions
+
+
 @actions.post("/round")
 def next_round() -> dict[str, str]:
     review = current()

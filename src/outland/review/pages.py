@@ -14,6 +14,7 @@ from outland.report.frame import render
 from outland.report.overview import overview as overview_parts
 from outland.report.pictures import jpeg
 from outland.review.audit import read_audit
+from outland.review.history import history
 from outland.review.listing import ORDERS, Query, whole_number
 from outland.review.parts import split as split_rows
 from outland.review.question import Question
@@ -106,10 +107,7 @@ def split() -> bytes:
 def names() -> bytes:
     run, strips, version = current().now()
     counts = zip(strips.outcome.labels[:-1], strips.outcome.counts.tolist(), strict=False)
-    steps = [
-        (number, step.get("rename"), Counter(label for _, label in step.get("answers", ())))
-        for number, step in list(enumerate(in_force(run.edits)))[::-1]
-    ]
+    steps = history(run.edits)
     shown = steps if "all" in request.args else steps[:_STEPS]
     parts = {"counts": dict(counts), "answered": Counter(run.said.answers.values())}
     return _page("names", run, version, said=run.said, steps=shown, n_steps=len(steps), **parts)

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
 
@@ -14,6 +14,7 @@ from waitress.server import create_server
 
 from outland.errors import InputError
 from outland.files import cache_folder
+from outland.progress import show_progress
 from outland.report.frame import render
 from outland.review.actions import actions
 from outland.review.pages import pages
@@ -66,9 +67,11 @@ def serve(review: Review, port: int, announce: Callable[[str], None]) -> None:
     """Until Ctrl-C. `announce` is given the link, once it works."""
     token, stop = secrets.token_urlsafe(18), Event()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # pictures do queue up
+    app = make_app(review, token)
+    app.before_request(show_progress)  # in each thread, since a search may start a download
     try:
         server = create_server(
-            make_app(review, token),
+            app,
             host=_HOST,
             port=port,
             threads=8,  # more than a browser's connections, so pictures never hold up an answer
@@ -79,11 +82,10 @@ def serve(review: Review, port: int, announce: Callable[[str], None]) -> None:
             f"The port {port} cannot be used ({error.strerror}); leave out --port."
         ) from error
     Thread(target=review.writer.keep_up, args=[stop], daemon=True).start()
-    announce(f"http://{_HOST}:{server.effective_port}/{token}/")  # type: ignore[union-attr]
-    try:
+    with suppress(KeyboardInterrupt):
+        announce(f"http://{_HOST}:{server.effective_port}/{token}/")  # type: ignore[union-attr]
         server.run()
-    finally:
-        stop.set()
+    stop.set()
 
 
 @contextmanager

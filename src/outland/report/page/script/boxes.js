@@ -9,7 +9,7 @@ import { closeSuggestions, isSuggesting, stepSuggestion, suggest } from "./sugge
 const takers = {};
 const STAYING = ["label", "group"]; // these kinds keep a name also when the focus leaves
 let untyped = null; // what the focused box held, once it has been typed in
-let held = "";
+let held = ""; // just before each key
 
 /** `take(name, box)` is called with each name that is entered in a box of this kind. */
 export function onName(kind, take) {
@@ -48,7 +48,6 @@ async function enter(box) {
   if (before === null) return true;
   const name = await meant(box.value.trim().replace(/\s+/g, " "), box);
   box.value = before; // it shows the name only once that has been kept
-  held = name ?? before;
   if (name !== null && name !== before) takers[box.dataset.box](name, box);
   return name !== null;
 }
@@ -82,9 +81,10 @@ on("focusin", "[data-box]", (box) => {
 });
 
 on("mousedown", "[data-box]", (box, event) => {
-  if (box === document.activeElement) return;
-  event.preventDefault(); // which would put the caret into the old name
+  if (box === document.activeElement && (isTyping() || isSuggesting())) return;
+  event.preventDefault(); // only a second click puts the caret into the old name
   box.focus();
+  box.select();
   suggest(box, offered(box), "");
 });
 

@@ -65,11 +65,12 @@ function listNames() {
     one("small", line).textContent = counted(counts.get(name), "item");
     return line;
   });
-  const wasHere = one("#used :focus");
+  const focused = one("#used :focus")?.defaultValue;
   one("#used ul").replaceChildren(...lines);
   one("#used").hidden = !lines.length;
   setTabStop(one("#used ul"));
-  if (wasHere) one("#used input")?.focus();
+  const boxes = all("#used li input");
+  if (focused) (boxes.find((box) => box.defaultValue === focused) ?? boxes[0])?.focus();
 }
 
 function showDraft() {

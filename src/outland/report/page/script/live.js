@@ -73,6 +73,9 @@ export const server = {
     document.addEventListener("visibilitychange", lookIfIdle);
     on("click", "#update", () => inTurn(redraw));
     on("click", "[data-undo]", (button) => server.undo(Number(button.dataset.undo)));
+    on("click", "[data-restore]", ({ dataset }) =>
+      act("restore", { edit: Number(dataset.restore) }, "Restored."),
+    );
     on("change", "form select", (select) => select.form.submit());
     onDraw(() => {
       one("#undo").hidden = !facts.canUndo || Boolean(one("#audit"));
@@ -87,6 +90,10 @@ export const server = {
 
   async undo(step = null) {
     await inTurn(() => {}); // for the version that the changes under way will bring
-    return act("undo", { version: facts.version, step }, "Undone.");
+    return act(
+      "undo",
+      { version: facts.version, step },
+      "Undone. The history, under Names, can restore it.",
+    );
   },
 };

@@ -20,8 +20,10 @@ export function onDraw(painter) {
 }
 
 export function draw(main) {
-  if (main) one("main").replaceWith(main);
-  Object.assign(facts, JSON.parse(one("#facts").textContent));
+  if (main) {
+    one("main").replaceWith(main);
+    Object.assign(facts, JSON.parse(one("#facts").textContent));
+  }
   for (const painter of painters) painter();
 }
 

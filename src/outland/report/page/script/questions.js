@@ -17,7 +17,7 @@ async function once(work) {
 
 function answer(label) {
   const labels = { [one("#question").dataset.row]: label };
-  once(() => act("corrections", { labels }, `Saved: ${label}.`));
+  once(() => act("corrections", { labels }, `Saved as “${label}”.`));
 }
 
 onName("answer", answer);
