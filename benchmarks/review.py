@@ -37,7 +37,7 @@ def measure(run):
     times["An answer on disk, and the next question (median)"] = each[4]
     times["The tenth answer, and what changed"] = seconds(lambda: answer(pages[-1]))
     for job, address in {
-        "The first list after that, with new groups": "items",
+        "The list of all items after that": "items",
         "Its last page": "items?page=99999&at=10",
         "A group": "items?group=1",
         "A search": "items?find=123",

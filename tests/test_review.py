@@ -121,6 +121,15 @@ def test_rounds_end_with_what_changed_and_when_to_stop(client, vector_files):
     assert "Question 1 of 10" in client.words("")
 
 
+def test_a_large_targets_lists_do_not_wait_for_new_groups(client, monkeypatch):
+    monkeypatch.setattr("outland.review.listing._REGROUPED_AT_ONCE", 100)
+    first, *others = client.rows("items?group=1")
+    client.post("corrections", labels={first: "ant"})
+    monkeypatch.delattr("outland.findings.find_groups")
+    rejected = client.review.session.run.labelled.rejected
+    assert set(client.rows("items?group=1")) == {row for row in others if rejected[row]} != set()
+
+
 def test_a_stale_tab_cannot_undo_what_it_has_not_seen(client):
     seen = client.post("corrections", labels={0: "yak"})["version"]
     client.post("corrections", labels={1: "elk"})

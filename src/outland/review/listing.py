@@ -8,8 +8,11 @@ import numpy as np
 from outland.arrays import Array
 from outland.edits import in_force
 from outland.errors import InputError
+from outland.record import Record
 from outland.report.strips import Strips
 from outland.review.search import Search
+
+_REGROUPED_AT_ONCE = 50_000  # items
 
 ORDERS = {
     "doubt": "Least sure first",
@@ -57,7 +60,7 @@ def listed(query: Query, strips: Strips, search: Search, changed: Array) -> Arra
         is_label = np.array([label == query.label for label in outcome.labels] + [False])
         wanted &= is_label[outcome.numbers]
     if query.group:
-        wanted &= run.groups == whole_number(query.group)
+        wanted &= groups_at_hand(run) == whole_number(query.group)
     if query.only:
         said = run.said
         kinds = {"answered": said.answers, "undecided": said.undecided, "changed": changed}
@@ -71,6 +74,14 @@ def listed(query: Query, strips: Strips, search: Search, changed: Array) -> Arra
         wanted &= search.holding(query.find)
     rows = np.flatnonzero(wanted)
     return rows[np.argsort(_ranks(query, strips, search)[rows], kind="stable")]
+
+
+def groups_at_hand(run: Record) -> Array:
+    """Finding them anew takes seconds in a large target. Until the overview or the next writing of
+    the run has done that, its unknown items stay in the groups that they were last in."""
+    if len(run.target) <= _REGROUPED_AT_ONCE or "groups" in vars(run) or run.state.groups is None:
+        return run.groups
+    return np.where(run.labelled.rejected, run.state.groups, 0)
 
 
 def _ranks(query: Query, strips: Strips, search: Search) -> Array:

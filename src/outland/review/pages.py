@@ -15,7 +15,7 @@ from outland.report.overview import overview as overview_parts
 from outland.report.pictures import jpeg
 from outland.review.audit import read_audit
 from outland.review.history import history
-from outland.review.listing import ORDERS, Query, whole_number
+from outland.review.listing import ORDERS, Query, groups_at_hand, whole_number
 from outland.review.parts import split as split_rows
 from outland.review.question import Question
 from outland.review.review import Review
@@ -61,7 +61,7 @@ def items() -> bytes:
     rows, at = current().rows(query, strips, request.args.get("at", type=int))
     n_pages = max(-(-len(rows) // PAGE_SIZE), 1)
     page = min(max(request.args.get("page", 1, type=int), 1), n_pages)
-    first, outcome, sizes = (page - 1) * PAGE_SIZE, strips.outcome, np.bincount(run.groups)
+    first, outcome, sizes = (page - 1) * PAGE_SIZE, strips.outcome, np.bincount(groups_at_hand(run))
     parts = {
         "strip": strips.target(rows[first : first + PAGE_SIZE], strips.telling),
         "counts": dict(zip(outcome.labels, outcome.counts.tolist(), strict=True)),
@@ -82,7 +82,7 @@ def item() -> bytes:
         parts = {
             "strip": strips.target(np.array([row]), ()),
             "score": run.labelled.unknown_score[row],
-            "group": run.groups[row],
+            "group": groups_at_hand(run)[row],
             "closest": [(labels[k], chances[k]) for k in np.argsort(-chances)[:3]],
         }
     return _page("item", run, version, item=Whole.of(strips, row), **parts)
