@@ -15,6 +15,7 @@ from outland.cli import (
     export,
     methods,
     predict,
+    review,
     sort,
 )
 from outland.errors import InputError, OutlandWarning, TrainingError
@@ -33,6 +34,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     adapt.adapt,
+    review.review,
     predict.predict,
     evaluate.evaluate,
     sort.sort,
