@@ -33,7 +33,7 @@ def test_contrastive_centre():
 
 def test_centroids_move_by_their_likeness_to_the_old_source_centroid():
     centroids = Centroids(2, 2)
-    centroids.source, centroids.target = CENTROIDS, tensor([[3.0, 3.0], [5.0, 5.0]])
+    centroids.source, centroids.target = CENTROIDS.clone(), tensor([[3.0, 3.0], [5.0, 5.0]])
     source = tensor([[0.0, 1.0], [0.0, 3.0]], requires_grad=True)  # mean (0, 2): ρ = 0.5
     target = tensor([[3.0, 4.0], [9.0, 9.0]], requires_grad=True)  # cos 0.6: ρ = 0.8; an unknown
     moved = centroids.update(source, tensor([0, 0]), target, tensor([0, 2]))

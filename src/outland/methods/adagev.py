@@ -35,6 +35,7 @@ class AdagevSettings(ClassifierSettings):
     weights: Literal["entropy", "none", "printed"] = setting(
         "entropy", "of target items: entropy is exp(−H), none is equal, printed is exp(+H)"
     )
+    sharpness: float = setting(1.0, "β in exp(−βH); the print has 1")
     partition: Literal["batch", "second", "both"] = setting(
         "batch", "Z sums over this batch, a second one, or both"
     )
@@ -58,6 +59,7 @@ class Adagev(Method):
     # SVHN's network is unsure of many known items, so there such a cut would reject nothing.
     lenet_settings: ClassVar = {"block_size": 100}
     needs_background = True
+    replayable = True
 
     def __init__(self, n_features: int, n_known: int, settings: AdagevSettings) -> None:
         super().__init__(n_features, n_known, settings)
@@ -81,7 +83,7 @@ class Adagev(Method):
         sign = {"entropy": -1, "none": 0, "printed": 1}[self.settings.weights]
 
         def unnormalised(features: Tensor) -> Tensor:
-            return (sign * entropy(self.head(features))).exp()
+            return (sign * self.settings.sharpness * entropy(self.head(features))).exp()
 
         first = summed = unnormalised(batch.target_features)
         if self.settings.partition != "batch":

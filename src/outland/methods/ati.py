@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 
 from outland.arrays import Array, balanced_rows, class_means, sample_rows
 from outland.methods.base import DirectMethod, Fit, Task
+from outland.methods.collapse import find_collapse
 from outland.methods.guard import fit_guard
 from outland.model import Model
 from outland.model.layers import Affine, squared_distances
@@ -55,7 +56,8 @@ class Ati(DirectMethod):
         else:
             known = labels < task.n_classes
             decision = fit_osvm(source[known], labels[known], settings.min_inclusion, task.seed)
-        return Fit(Model([], *decision, guard=guard))
+        model = Model([], *decision, guard=guard)
+        return Fit(model, failures=find_collapse(model, task))
 
 
 def map_source(

@@ -17,6 +17,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from outland.arrays import Array, balanced_rows, sample_rows
 from outland.methods.base import DirectMethod, Fit, Task
+from outland.methods.collapse import find_collapse
 from outland.methods.guard import fit_guard
 from outland.model import Model
 from outland.model.layers import Affine, Columns, Softmax
@@ -76,7 +77,7 @@ class DFroda(DirectMethod):
             unknown=[LengthShare(d), UnknownBelow(settings.ratio / (1 + settings.ratio))],
             guard=fit_guard(task) if settings.guard else [],
         )
-        return Fit(model)
+        return Fit(model, failures=find_collapse(model, task))
 
 
 def factorise(

@@ -23,6 +23,7 @@ class DanSettings(ClassifierSettings):
 class Dan(Method):
     paper = "Long et al. 2015, Learning Transferable Features with Deep Adaptation Networks."
     Settings = DanSettings
+    replayable = True
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         mmd = squared_mmd(batch.source_features, batch.target_features)
@@ -33,7 +34,8 @@ def squared_mmd(source: Tensor, target: Tensor) -> Tensor:
     both = torch.cat([source, target])
     lengths = both.square().sum(dim=1)
     squared = torch.addmm(lengths[:, None] + lengths, both, both.T, alpha=-2)
-    rates = -0.5 / (both.new_tensor(_BANDWIDTHS) * squared.detach().mean().clamp_min(1e-12))
-    kernel = (rates[:, None, None] * squared).exp().sum(dim=0)
-    signs = both.new_tensor([1 / len(source)] * len(source) + [-1 / len(target)] * len(target))
+    exponents = -0.5 * squared / squared.detach().mean().clamp_min(1e-12)
+    kernel = torch.stack([exponents / alpha for alpha in _BANDWIDTHS]).exp().sum(dim=0)
+    signs = both.new_full((len(both),), -1 / len(target))
+    signs[: len(source)].fill_(1 / len(source))
     return signs @ kernel @ signs

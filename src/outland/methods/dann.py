@@ -17,6 +17,7 @@ class DannSettings(ClassifierSettings):
 class Dann(Method):
     paper = "Ganin and Lempitsky 2015, Unsupervised Domain Adaptation by Backpropagation."
     Settings = DannSettings
+    replayable = True
 
     def __init__(self, n_features: int, n_known: int, settings: DannSettings) -> None:
         super().__init__(n_features, n_known, settings)

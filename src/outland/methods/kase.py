@@ -36,6 +36,7 @@ class Kase(Method):
     paper = "Lian et al. 2019, Known-class Aware Self-ensemble for Open Set Domain Adaptation."
     Settings = KaseSettings
     needs_background = True
+    replayable = True
     teacher_predicts = True
 
     def __init__(self, n_features: int, n_known: int, settings: KaseSettings) -> None:

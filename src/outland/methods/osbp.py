@@ -36,6 +36,7 @@ class Osbp(Method):
         "augment_target": 0.5,
     }
     unknown_output = True
+    replayable = True
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         features = reverse_gradient(batch.target_features, self.settings.reversal)

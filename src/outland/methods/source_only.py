@@ -7,6 +7,7 @@ from outland.methods.trained import Draws, Method
 
 class SourceOnly(Method):
     paper = "No adaptation: a classifier of the source, and a rejection rule."
+    replayable = True
 
     @property
     def draws(self) -> Draws:

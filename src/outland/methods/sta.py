@@ -44,6 +44,7 @@ class Sta(Method):
     )
     Settings = StaSettings
     unknown_output = True
+    replayable = True
 
     def __init__(self, n_features: int, n_known: int, settings: StaSettings) -> None:
         super().__init__(n_features, n_known, settings)
@@ -54,6 +55,9 @@ class Sta(Method):
     @property
     def draws(self) -> Draws:
         return Draws(teacher=True)
+
+    def thresholds(self) -> list[Tensor]:
+        return [self.one_against_rest.bias, self.separator.bias]
 
     def teacher_decay(self, progress: float) -> float:
         """The separator keeps the encoder that it was trained on: alignment would blind it."""
@@ -70,9 +74,11 @@ class Sta(Method):
         terms = {"heads": binary_cross_entropy_with_logits(logits, wanted)}
         if batch.progress >= _SEPARATE:
             target = batch.target_features.detach()
-            order = self.one_against_rest(target).amax(dim=1).argsort()
+            scores, order = self.one_against_rest(target).amax(dim=1).sort()
+            # An item that the heads like as much as a source item is not surely unknown.
+            is_typical = scores[:extremes] >= logits.amax(dim=1).amin()
+            known = torch.cat([is_typical.float(), scores.new_ones(extremes)])
             logits = self.separator(target[torch.cat([order[:extremes], order[-extremes:]])])[:, 0]
-            known = logits.new_tensor([0.0] * extremes + [1.0] * extremes)
             terms["separator"] = binary_cross_entropy_with_logits(logits, known)
         return terms
 
@@ -87,7 +93,7 @@ class Sta(Method):
             "entropy": settings.entropy_weight * sum_over_processes(weights @ entropy(logits)),
         }
         if batch.progress >= settings.reject_from:
-            rows = known.argsort()[:extremes]
-            unknown = cross_entropy(logits[rows], torch.full_like(rows, self.n_known))
-            terms["unknown"] = settings.unknown_weight * unknown
+            lowest, rows = known.topk(extremes, largest=False)
+            unknown = -logits[rows].log_softmax(dim=1)[:, -1] * (lowest < 0.5)
+            terms["unknown"] = settings.unknown_weight * unknown.mean()
         return terms

@@ -23,8 +23,8 @@ class TrainingSettings:
     learning_rate: float = setting(1e-3, "Adam's at the start; it decays as a cosine")
     weight_decay: float = setting(1e-6, "Adam's")
     width: int | None = setting(100, "of the layer; none is its input's, 100 to 512", least=2)
-    statistics: Literal["domain", "joint"] = setting(
-        "domain", "of batch norm; joint is also used for a tiny target or one with far clusters"
+    statistics: Literal["auto", "domain", "joint"] = setting(
+        "auto", "of batch norm: each domain's own, or joint; auto judges by the target"
     )
     augment: float = setting(1.0, "strength of random changes to source images")
     augment_target: float = setting(0.0, "strength of random changes to target images")
@@ -33,6 +33,7 @@ class TrainingSettings:
     backbone_rate: float = setting(1e-5, "the learning rate of that encoder")
     guard: bool = setting(True, "reject vectors far from every source class")
     balance: bool = setting(False, "draw every known source class equally often")
+    follow_mix: bool = setting(True, "draw more of the classes that target vectors plainly show")
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Batch:
     second_target_features: Tensor = field(default_factory=_nothing)
     teacher_features: Tensor = field(default_factory=_nothing)
     progress: float = 1.0  # of training, from 0 to 1
+    target_rows: Tensor = field(default_factory=_nothing)  # which target items these are
 
 
 class Method(Described, nn.Module):
@@ -78,6 +80,8 @@ class Method(Described, nn.Module):
     digit_settings: ClassVar = {"epochs": 8, "batch_size": 64, "learning_rate": 2e-3}
     unknown_output: ClassVar[bool] = False
     teacher_predicts: ClassVar[bool] = False  # whether the saved encoder is the moving average
+    # Whether a GPU may record one step an epoch and replay it. Subclasses do not inherit this.
+    replayable: ClassVar[bool] = False
 
     def __init__(self, n_features: int, n_known: int, settings: Any) -> None:
         super().__init__()
@@ -103,6 +107,11 @@ class Method(Described, nn.Module):
     def start_epoch(self, survey: Callable[[], Batch], progress: float) -> dict[str, float]:
         """`survey` encodes both domains without gradient. Numbers returned join the history."""
         return {}
+
+    def thresholds(self) -> list[Tensor]:
+        """Biases that must travel far, and so get a higher rate. Features are centred, and Adam
+        moves a weight by no more than its rate per step."""
+        return []
 
     def teacher_decay(self, progress: float) -> float:
         """How much of itself the moving average keeps at a step."""

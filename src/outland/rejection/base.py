@@ -1,8 +1,10 @@
 """What a rejection rule is given and gives back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from outland.arrays import Array
 from outland.model.layers import Affine, Columns, Softmax
@@ -27,7 +29,7 @@ class RejectionSettings:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Features of source items after training, in evaluation mode."""
+    """Features of sampled items after training, in evaluation mode."""
 
     head: Affine  # from features to logits
     source: Array
@@ -35,6 +37,7 @@ class Evidence:
     held_out: Array  # known items that training never saw, where the rule asks for them
     background: Array
     seed: int
+    target: Array = field(default_factory=lambda: np.empty((0, 0)))
 
 
 class Decision(NamedTuple):

@@ -14,6 +14,8 @@ from outland.encoders.base import Compute
 from outland.encoders.devices import resolve_device
 from outland.encoders.torch_tools import keeping_random_state, seed_generators, to_onnx
 from outland.methods.base import Described, Fit, Task
+from outland.methods.collapse import find_collapse, find_no_match
+from outland.training.mix import statistics_for_vectors
 from outland.methods.guard import fit_guard
 from outland.methods.trained import Method, as_affine
 from outland.model import Model, transform
@@ -33,6 +35,7 @@ def train(
 ) -> Fit:
     """`encoder` names the network to train from pixels, and is None for frozen vectors."""
     assert issubclass(kind, Method)
+    whole = task
     guard = fit_guard(task) if settings.guard and encoder is None else []
     share = settings.held_out if getattr(settings, "reject", None) == "gev" else 0.0
     held_out = split_held_out(task.labels, share, task.seed)
@@ -46,9 +49,13 @@ def train(
         if has_far_cluster := far.mean() > _FAR_SHARE:
             # The guard rejects it anyway, and alignment would only chase it.
             task = replace(task, target=sample[~far])
-    # Statistics of a few items, or of an unlike mix of classes, would misplace the known ones.
-    if has_far_cluster or len(task.target) < settings.batch_size:
-        settings = replace(settings, statistics="joint")
+    if settings.statistics == "auto":
+        # Statistics of a few items, or of an unlike mix of classes, would misplace the known ones.
+        if has_far_cluster or len(task.target) < settings.batch_size:
+            statistics = "joint"
+        else:
+            statistics = "domain" if encoder else statistics_for_vectors(task)
+        settings = replace(settings, statistics=statistics)
     if not len(task.target):
         task = replace(task, target=task.source)  # a plain open-set classifier: nothing shifts
 
@@ -61,24 +68,29 @@ def train(
             learner.network = learner.teacher
         learner.eval()
         seed_generators(task.seed, device)  # also where a checkpoint had left no epoch to run
-        decision = learner.method.decide(_evidence(learner, task, held_out_items))
+        evidence = _evidence(learner, task, held_out_items)
+        decision = learner.method.decide(evidence)
         network = learner.network.cpu().use(learner.target_domain)
         if encoder is None:
-            return Fit(Model(network.as_steps(), *decision, guard=guard), history=history)
+            model = Model(network.as_steps(), *decision, guard=guard)
+            return Fit(model, history=history, failures=find_collapse(model, whole))
         example = {"pixels": torch.tensor(task.source[:2])}
         onnx = to_onnx(network, example, free={0: "items"})
-        return Fit(Model([], *decision), history=history, network=onnx)
+        model = Model([], *decision)
+        failures = find_no_match(model.judge(evidence.target)[1]) if len(whole.target) else []
+        return Fit(model, history=history, network=onnx, failures=failures)
 
 
 def _evidence(learner: Learner, task: Task, held_out: Array) -> Evidence:
-    def features(items: Array) -> Array:
-        return np.asarray(learner.features(items, "source").cpu())
+    def features(items: Array, part: str = "source") -> Array:
+        return np.asarray(learner.features(items, part).cpu())
 
     if learner.encoder in DIGIT_NETWORKS and len(held_out):
         # Each copy is changed in another way, which fills in the tail that the GEV is fitted to.
         held_out = held_out.repeat(max(_EVIDENCE_ITEMS // len(held_out), 1), axis=0)
     rows = balanced_rows(task.labels, _EVIDENCE_ITEMS, task.seed)
     background = task.background[sample_rows(len(task.background), _EVIDENCE_ITEMS, task.seed)]
+    target = task.target[sample_rows(len(task.target), _EVIDENCE_ITEMS, task.seed)]
     return Evidence(
         head=as_affine(learner.method.head),
         source=features(task.source[rows]),
@@ -86,6 +98,7 @@ def _evidence(learner: Learner, task: Task, held_out: Array) -> Evidence:
         held_out=features(held_out),
         background=features(background),
         seed=task.seed,
+        target=features(target, "target"),
     )
 
 

@@ -28,7 +28,7 @@ class Augmentation:
         # A grey digit lies on black, which is what zooming out should uncover. Other images go on
         # as their edges do: MPS lacks grid_sample's "border" padding, and this clamp is the same.
         if images.shape[1] > 1:
-            edge = 1 - 1 / grid.new_tensor([images.shape[3], images.shape[2]])
+            edge = 1 - 1 / images.shape[2]  # trainable encoders take square images
             grid = grid.clamp(-edge, edge)
         images = grid_sample(images, grid, align_corners=False)
         if not self.photographs:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from outland.arrays import Array, blocks
 from outland.encoders import DIGIT_NETWORKS
+from outland.encoders.runtimes import processor_has_bf16
 from outland.methods.base import Task
 from outland.methods.trained import Batch, Method
 from outland.training.augment import Augmentation, size_ratio
@@ -30,7 +31,7 @@ class Learner(nn.Module):
             self.augment = replace(self.augment, shrink=size_ratio(task.source, task.target))
 
     def forward(
-        self, items: dict[str, Tensor], labels: Tensor, progress: float
+        self, items: dict[str, Tensor], labels: Tensor, target_rows: Tensor, progress: float
     ) -> dict[str, Tensor]:
         """`items` has `source`, and whichever of the other parts of a `Batch` the method draws."""
         inputs = {part: self._augmented(part, values) for part, values in items.items()}
@@ -43,7 +44,7 @@ class Learner(nn.Module):
             inputs["target"] = self._augmented("target", items["target"])
             features["teacher"] = self._encode(self.teacher, inputs)["target"]
         named = {f"{part}_features": values for part, values in features.items()}
-        return self.method.losses(Batch(source_labels=labels, progress=progress, **named))
+        return self.method.losses(Batch(source_labels=labels, target_rows=target_rows, progress=progress, **named))
 
     @torch.no_grad()
     def after_step(self, progress: float) -> None:
@@ -59,7 +60,8 @@ class Learner(nn.Module):
         knows them, and it makes held-out items a fairer stand-in for another domain."""
         was_training = self.network.training
         network = self.network.eval().use(self._domain(part))
-        size = 16 if self.is_backbone else 256 if self.encoder else 4096
+        is_small = self.encoder is None or self.method.head.weight.is_cuda
+        size = 16 if self.is_backbone else 2048 if is_small else 256
         change = self.augment if self.augment and part == "source" else nn.Identity()
         parts = [network(change(self.tensor(items[rows]))) for rows in blocks(len(items), size)]
         self.network.train(was_training)
@@ -87,12 +89,14 @@ class Learner(nn.Module):
             if parts:
                 joined = torch.cat([inputs[part].float() for part in parts])
                 # Only the encoder runs in mixed precision: losses subtract nearly equal numbers.
-                mixed = self.encoder is not None and _has_bf16_gpu(joined)
+                mixed = self.encoder is not None and _has_bf16(joined.device)
                 with torch.autocast(joined.device.type, torch.bfloat16, enabled=mixed):
                     encoded = network.use(domain)(joined)
                 features.update(zip(parts, encoded.float().chunk(len(parts)), strict=True))
         return features
 
 
-def _has_bf16_gpu(values: Tensor) -> bool:
-    return values.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+def _has_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and processor_has_bf16()

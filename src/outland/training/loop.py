@@ -3,27 +3,34 @@
 import math
 import os
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from outland.arrays import balanced_rows, sample_rows
+from outland.arrays import Array, balanced_rows, sample_rows
 from outland.encoders.base import Compute
 from outland.encoders.devices import resolve_device
 from outland.encoders.torch_tools import seed_generators
 from outland.errors import TrainingError
 from outland.methods.base import Task
 from outland.methods.trained import Batch
-from outland.processes import rank
+from outland.processes import rank, world_size
 from outland.progress import progress
 from outland.training.checkpoints import Checkpoints, History, checkpoint_path
 from outland.training.fabric import get_fabric
 from outland.training.learner import Learner
+from outland.training.mix import source_mix
 from outland.training.networks import lay_out_channels
+from outland.training.replay import Losses, Replay
 from outland.training.sampling import draw_balanced_rows, draw_rows, steps_per_epoch
 
 _SURVEYED_ITEMS = 2048  # of each domain
+_THRESHOLD_SPEED = 100
+_LARGEST_RESIDENT = 2**29  # bytes of one domain that a replayed run keeps on the GPU
+_FEWEST_REPLAYED_EPOCHS = 8  # a recording holds `progress` still, so it needs many to follow it
 
 
 class Loop:
@@ -32,7 +39,6 @@ class Loop:
         self.device = resolve_device(compute.device)
         lay_out_channels(learner, self.device)
         self.wrapped = get_fabric(compute.device).setup_module(learner)
-        self.optimiser = self._optimiser()
         self.steps = steps_per_epoch(max(len(task.source), len(task.target)), self.settings)
         draws = learner.draws
         parts = {
@@ -42,6 +48,10 @@ class Loop:
             "second_target": (draws.second_target, task.target),
         }
         self.pools = {part: items for part, (wanted, items) in parts.items() if wanted}
+        follows = self.settings.follow_mix and not self.settings.balance and draws.target
+        self.mix = source_mix(task) if follows and learner.encoder is None else None
+        self.replay = Replay(self.device) if self._can_replay() else None
+        self.optimiser = self._optimiser()
         description = repr((type(learner.method), learner.encoder, self.settings, learner))
         self.checkpoints = Checkpoints(
             checkpoint_path(task, description) if compute.cache else None,
@@ -63,6 +73,10 @@ class Loop:
                 self.checkpoints.save(history)
                 advance(1)
         self.checkpoints.discard()
+        if self.replay:
+            self.optimiser.zero_grad()
+            self.replay.graph = None
+            torch.cuda.empty_cache()  # no later run could use the recordings' memory
         return history
 
     def epoch(self, epoch: int) -> dict[str, float]:
@@ -74,36 +88,71 @@ class Loop:
             part: draw_rows(len(items), self.steps, self.settings.batch_size, rng)
             for part, items in self.pools.items()
         }
-        if self.settings.balance:
+        if self.settings.balance or self.mix is not None:
             rows["source"] = draw_balanced_rows(
-                self.task.labels, self.steps, self.settings.batch_size, rng
+                self.task.labels, self.steps, self.settings.batch_size, rng, self.mix
             )
         learner, epochs = self.learner, self.settings.epochs
         with torch.no_grad():
             notes = learner.method.start_epoch(self._survey, epoch / epochs)
+        done = (epoch + np.arange(self.steps) / self.steps) / epochs
         seen: dict[str, list[Tensor]] = defaultdict(list)
-        for step in range(self.steps):
-            items = {
-                part: learner.tensor(pool[rows[part][step]]) for part, pool in self.pools.items()
-            }
-            labels = learner.tensor(self.task.labels[rows["source"][step]]).long()
-            for name, value in self._step(
-                items, labels, (epoch + step / self.steps) / epochs
-            ).items():
-                seen[name].append(value.detach())
+        for losses in (self._replayed if self.replay else self._one_by_one)(rows, done):
+            for name, value in losses.items():
+                seen[name].append(value)
         means = {name: torch.stack(values).mean().item() for name, values in seen.items()}
         self._check_finite(means, seen, epoch)
         return {"epoch": epoch + 1, **means, **notes}
 
-    def _step(self, items: dict[str, Tensor], labels: Tensor, done: float) -> dict[str, Tensor]:
+    def _one_by_one(self, rows: dict[str, Array], done: Array) -> Iterator[Losses]:
+        tensor = self.learner.tensor
+        labels = tensor(self.task.labels[rows["source"]]).long()
+        target_rows = tensor(_target_rows(rows))
+        for step, decay in enumerate(_cosine(done).tolist()):
+            items = {part: tensor(pool[rows[part][step]]) for part, pool in self.pools.items()}
+            yield self._step(items, labels[step], target_rows[step], float(done[step]), decay)
+
+    def _replayed(self, rows: dict[str, Array], done: Array) -> list[Losses]:
+        assert self.replay is not None
+        (pools, labels), tensor = self._resident, self.learner.tensor
+
+        def step(chosen: Tensor, target_rows: Tensor, decay: Tensor) -> Losses:
+            items = {part: pools[part][own] for part, own in zip(rows, chosen, strict=True)}
+            return self._step(items, labels[chosen[0]], target_rows, float(done.mean()), decay)
+
+        chosen = tensor(np.stack(list(rows.values()), axis=1))
+        return self.replay.run(step, chosen, tensor(_target_rows(rows)), tensor(_cosine(done)).float())
+
+    @cached_property
+    def _resident(self) -> tuple[dict[str, Tensor], Tensor]:
+        tensor = self.learner.tensor
+        pools = {part: tensor(items) for part, items in self.pools.items()}
+        return pools, tensor(self.task.labels).long()
+
+    def _can_replay(self) -> bool:
+        return (
+            self.device.startswith("cuda")
+            and world_size() == 1
+            and vars(type(self.learner.method)).get("replayable", False)
+            and not self.learner.is_backbone
+            and self.settings.epochs >= _FEWEST_REPLAYED_EPOCHS
+            and all(
+                isinstance(items, np.ndarray) and items.nbytes <= _LARGEST_RESIDENT
+                for items in self.pools.values()
+            )
+        )
+
+    def _step(
+        self, items: dict[str, Tensor], labels: Tensor, target_rows: Tensor, done: float, decay: Tensor | float
+    ) -> Losses:
         for group in self.optimiser.param_groups:
-            group["lr"] = group["first_lr"] * (1 + math.cos(math.pi * done)) / 2
-        losses: dict[str, Tensor] = self.wrapped(items, labels, done)
+            group["lr"] = group["first_lr"] * decay
+        losses: Losses = self.wrapped(items, labels, target_rows, done)
         self.optimiser.zero_grad()
         torch.autograd.backward(list(losses.values()))
         self.optimiser.step()
         self.learner.after_step(done)
-        return losses
+        return {name: value.detach() for name, value in losses.items()}
 
     def _survey(self) -> Batch:
         task, learner = self.task, self.learner
@@ -113,18 +162,21 @@ class Loop:
             learner.features(task.source[source], "source"),
             learner.tensor(task.labels[source]).long(),
             learner.features(task.target[target], "target"),
+            target_rows=learner.tensor(target),
         )
 
     def _optimiser(self) -> torch.optim.Optimizer:
         learner, settings = self.learner, self.settings
         pretrained = set(learner.network.layers[0].parameters()) if learner.is_backbone else set()
+        thresholds = set(learner.method.thresholds())
         by_rate = defaultdict(list)
         for parameter in learner.parameters():
             if parameter.requires_grad:
                 rate = settings.backbone_rate if parameter in pretrained else settings.learning_rate
+                rate *= _THRESHOLD_SPEED if parameter in thresholds else 1
                 by_rate[rate].append(parameter)
         groups = [{"params": group, "first_lr": rate} for rate, group in by_rate.items()]
-        return torch.optim.Adam(groups, weight_decay=self.settings.weight_decay, fused=True)
+        return torch.optim.Adam(groups, weight_decay=settings.weight_decay, fused=True, capturable=bool(self.replay))
 
     def _check_finite(
         self, means: dict[str, float], seen: dict[str, list[Tensor]], epoch: int
@@ -137,3 +189,11 @@ class Loop:
                 f"The {first} loss became {means[first]} in epoch {epoch + 1}, so nothing was "
                 "saved; try a smaller learning_rate or loss weight."
             )
+
+
+def _cosine(done: Array) -> Array:
+    return np.asarray((1 + np.cos(np.pi * done)) / 2)
+
+
+def _target_rows(rows: dict[str, Array]) -> Array:
+    return np.ascontiguousarray(rows.get("target", rows["source"][:, :0]))

@@ -26,11 +26,14 @@ def draw_rows(n_items: int, steps: int, batch_size: int, rng: np.random.Generato
 
 
 def draw_balanced_rows(
-    labels: Array, steps: int, batch_size: int, rng: np.random.Generator
+    labels: Array, steps: int, batch_size: int, rng: np.random.Generator, shares: Array | None = None
 ) -> Array:
-    """Like `draw_rows`, but every class is drawn equally often, so items may repeat sooner."""
+    """Like `draw_rows`, but classes are drawn equally often or by `shares`, so items repeat sooner."""
     counts = np.unique(labels, return_counts=True)[1]
-    classes = draw_rows(len(counts), steps, batch_size, rng)
+    if shares is None:
+        classes = draw_rows(len(counts), steps, batch_size, rng)
+    else:
+        classes = rng.choice(len(counts), (steps, world_size(), batch_size), p=shares)[:, rank()]
     places = draw_rows(2**31, steps, batch_size, rng) % counts[classes]
     starts = counts.cumsum() - counts
     return np.asarray(np.argsort(labels, kind="stable")[starts[classes] + places])

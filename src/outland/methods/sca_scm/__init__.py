@@ -37,6 +37,7 @@ class ScaScmSettings(OsbpSettings):
 class ScaScm(Osbp):
     paper = "Feng et al. 2019, Attract or Distract: Exploit the Margin of Open Set."
     Settings = ScaScmSettings
+    replayable = True
 
     def __init__(self, n_features: int, n_known: int, settings: ScaScmSettings) -> None:
         super().__init__(n_features, n_known, settings)

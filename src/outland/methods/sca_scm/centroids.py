@@ -32,9 +32,9 @@ class Centroids(nn.Module):
     @torch.no_grad()
     def reset(self, source: Tensor, labels: Tensor, target: Tensor, guesses: Tensor) -> None:
         """A class with no target item starts at its source centroid."""
-        self.source, _ = class_means(source, labels, self.n_known)
+        self.source.copy_(class_means(source, labels, self.n_known)[0])
         means, present = class_means(target, guesses, self.n_known)
-        self.target = torch.where(present, means, self.source)
+        self.target.copy_(torch.where(present, means, self.source))
 
     def update(
         self, source: Tensor, labels: Tensor, target: Tensor, guesses: Tensor
@@ -45,6 +45,7 @@ class Centroids(nn.Module):
             means, present = class_means(features, classes, self.n_known)
             # Both weights compare with the source centroid, which damps bad pseudo-labels.
             weight = similarity(means, self.source)[:, None] * present
-            moved.append(torch.lerp(old, means, weight))
-        self.source, self.target = moved[0].detach(), moved[1].detach()
+            moved.append(torch.lerp(old.clone(), means, weight))
+        self.source.copy_(moved[0].detach())
+        self.target.copy_(moved[1].detach())
         return moved[0], moved[1]
