@@ -68,6 +68,9 @@ def test_sta_phases():
     assert losses(0.1) == approx({"source": 0.693147, "heads": 0.660878}, abs=1e-5)  # ln 3, ln 1.25
     # The second item ranks as known and the first as unknown: −ln(4/9) and −ln(5/6).
     assert losses(0.2)["separator"] == approx((0.810930 + 0.182322) / 2, abs=1e-5)
+    # The first is no longer unknown if a source item ranks as low: −ln(1/6).
+    source[0] = tensor([0.25, 0.25, 0.5])
+    assert losses(0.2)["separator"] == approx((0.810930 + 1.791759) / 2, abs=1e-5)
     assert set(losses(0.5)) == {"source", "domain", "entropy"}
     # Weights 3/11 and 8/11, on entropies 1.029653 and 0.639032.
     assert losses(0.5)["entropy"] == approx(0.1 * 0.745565, abs=1e-5)

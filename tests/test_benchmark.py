@@ -2,6 +2,7 @@ import bz2
 import csv
 import gzip
 import json
+import shutil
 import struct
 
 import numpy as np
@@ -11,12 +12,13 @@ from pytest import approx
 from scipy.io import savemat
 
 from outland import InputError
+from outland.experiments.comparison import compare, holm
 from outland.experiments.digit_files import read_digit_file
 from outland.experiments.protocol import built_in_protocols, load_protocol
 from outland.experiments.results import mean_and_spread
 from outland.experiments.runner import Benchmark, run_benchmark
 from outland.experiments.splits import Sampling, make_problem, make_splits, read_domain
-from outland.experiments.tables import latex
+from outland.experiments.tables import latex, markdown
 
 PROTOCOL = """
 known = ["ant", "bee", "cat"]
@@ -66,6 +68,102 @@ def test_a_users_protocol_runs_and_resumes(outland, refusal, data):
     done = outland(*command, "--seeds", "3", "--held-out", "--resume")
     assert done.stderr.count("seed 2") == done.stderr.count("seed") == 2
     assert results(out)[:4] == first
+
+
+PLUG_IN = """
+from outland.experiments.baseline import ClassifierWithCut
+from outland.model.scores import Maximum, UnknownBelow
+from dataclasses import replace
+from my_constants import CUT
+
+class Mine(ClassifierWithCut):
+    def fit(self, task):
+        fit = super().fit(task)
+        return replace(fit, model=replace(fit.model, unknown=[Maximum(), UnknownBelow(CUT)]))
+"""
+
+
+def test_resume_notices_changed_code_and_data(outland, data):
+    (data / "my_method.py").write_text(PLUG_IN)
+    (data / "my_constants.py").write_text("CUT = 0.01")
+    command = "benchmark", "mine.toml", "--data", ".", "--out", "out", "--tasks", "lab:field"
+
+    def run(methods="my_method:Mine,classifier+cut"):
+        log = outland(*command, "--resume", "--method", methods, cwd=data).stderr
+        return log, {row["method"]: float(row["rejected"]) for row in results(data / "out")}
+
+    assert run()[1]["my_method:Mine"] == 0
+    (data / "my_constants.py").write_text("CUT = 0.99999")
+    log, rejected = run()
+    assert rejected["my_method:Mine"] == 1
+    assert log.count("seed 0") == log.count("for a change of code") == 1
+
+    arrays = dict(np.load(data / "field.npz"))
+    arrays["x"][0, 0] += 1
+    np.savez(data / "field.npz", **arrays)
+    log, _ = run("classifier+cut")
+    assert "for a change of data" in log
+    assert "keep results of my_method:Mine that came from other code or data" in log
+
+
+def test_resume_notices_changed_weights(sentence_folder, tmp_path):
+    from safetensors.numpy import load_file, save_file
+
+    encoder = shutil.copytree(sentence_folder, tmp_path / "encoder")
+    lines = [f"w{k % 3} w{k} w{k + 1},{['ant', 'bee', 'cat'][k % 3]}" for k in range(30)]
+    (tmp_path / "notes.csv").write_text("\n".join(["text,label", *lines]))
+    (tmp_path / "own.toml").write_text(
+        'known = ["ant", "bee"]\ntext = ["text"]\ntasks = ["a:a"]\n[domains]\na = "notes.csv"'
+    )
+    protocol = load_protocol(str(tmp_path / "own.toml"))
+
+    def run():
+        asked = Benchmark(protocol, tmp_path, ["classifier+cut"], encoder=str(encoder))
+        run_benchmark(asked, tmp_path / "out", resume=True)
+        return results(tmp_path / "out")[0]
+
+    first = run()
+    assert run() == first
+    weights = load_file(encoder / "model.safetensors")
+    weights["embeddings.word_embeddings.weight"] *= -3
+    save_file(weights, encoder / "model.safetensors", {"format": "pt"})
+    assert run()["calibration_error"] != first["calibration_error"]
+
+
+def test_a_setting_goes_to_the_methods_that_have_it(data):
+    protocol, methods = load_protocol(str(data / "mine.toml")), ["classifier+cut", "osbp"]
+    asked = Benchmark(protocol, data, methods, ["lab:field"], changes={"epochs": "2"})
+    assert "epochs applies to osbp, and not to classifier+cut" in run_benchmark(asked, data / "out")
+    plain, changed = results(data / "out")
+    assert (plain["set"], json.loads(changed["settings"])["epochs"]) == ("", 2)
+    with pytest.raises(InputError, match="no setting 'epoch' in classifier"):
+        run_benchmark(Benchmark(protocol, data, methods, changes={"epoch": "2"}), data / "other")
+
+
+def test_the_comparison_marks_the_best_and_tests_by_task():
+    def rows(**tasks):
+        return [
+            {"task": task, "seed": seed, "hos": hos + change}
+            for task, hos in tasks.items()
+            for seed, change in enumerate([-1, 1])
+        ]
+
+    methods = {"one": rows(a=80, b=70, c=60), "two": rows(a=81, b=66, c=54), "part": rows(a=50)}
+    table = compare(methods, "hos")
+    # Gaps of −1, 4 and 6 give t = 1.4412; with two degrees of freedom p = 1 − t/√(2 + t²).
+    assert table == [
+        ["Method", "a", "b", "c", "Mean", "p"],
+        ["one", "80.0 ± 1.4", "70.0 ± 1.4", "60.0 ± 1.4", "70.0 ± 1.4", ""],
+        ["two", "81.0 ± 1.4", "66.0 ± 1.4", "54.0 ± 1.4", "67.0 ± 1.4", "0.286"],
+        ["part", "50.0 ± 1.4", "", "", "", ""],
+    ]
+    assert markdown(table).split("**")[1::2] == [*table[1][2:5], table[2][1]]
+    assert r"\textbf{81.0 $\pm$ 1.4} & 66.0" in latex(table)
+
+
+def test_holms_correction():
+    corrected = holm({"a": 0.04, "b": 0.01, "c": 0.03, "untested": np.nan})
+    assert corrected == approx({"b": 0.03, "c": 0.06, "a": 0.06})
 
 
 def test_sweeps_and_figures(data):
@@ -126,6 +224,9 @@ def test_built_in_protocols_have_the_published_class_counts():
         ("office31-c", (10, 10, 6)),
         ("office31-t", (20, 0, 6)),
         ("office31-u", (10, 0, 6)),
+        ("office-home", (25, 0, 12)),
+        ("office-home-15", (15, 0, 12)),
+        ("office-home-universal", (15, 0, 12)),
         ("visda", (6, 3, 1)),
     }
 
@@ -152,6 +253,25 @@ def test_visda_is_read_in_its_own_layout(tmp_path):
     assert (row["source_items"], row["target_items"]) == ("36", "36")
     assert json.loads(row["unknown"]) == ["person", "plant", "skateboard"]
     assert "67.3/63.8/74.1" in (tmp_path / "out" / "results.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"), [("office-home", ("50", "54")), ("office-home-universal", ("30", "44"))]
+)
+def test_office_home_is_read_in_its_own_layout(tmp_path, name, sizes):
+    root, rng = tmp_path / "OfficeHomeDataset_10072016", np.random.default_rng(0)
+    for domain in "Art", "Real World":
+        for kind in [*load_protocol("office-home").known, "TV", "ToothBrush"]:
+            (root / domain / kind).mkdir(parents=True)
+            for file in "00001.jpg", "00002.jpg":
+                pixels = rng.integers(256, size=(8, 12, 3), dtype=np.uint8)
+                Image.fromarray(pixels).save(root / domain / kind / file)
+    (root / "ImageInfo.csv").write_text("")
+    asked = Benchmark(load_protocol(name), tmp_path, ["classifier+cut"], ["art:real"], "none")
+    run_benchmark(asked, tmp_path / "out")
+    (row,) = results(tmp_path / "out")
+    assert (row["source_items"], row["target_items"]) == sizes
+    assert json.loads(row["unknown"])[-2:] == ["TV", "ToothBrush"]
 
 
 def test_digits_are_read_as_they_are_downloaded(tmp_path):

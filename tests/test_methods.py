@@ -1,6 +1,8 @@
 """What every method promises."""
 
+import os
 import re
+import sys
 from dataclasses import fields
 from pathlib import Path
 
@@ -71,7 +73,7 @@ class Diverges(Method):
 
 
 def test_a_nan_loss_stops_the_run_and_nothing_is_saved(outland, vector_files, tmp_path):
-    path = {"PYTHONPATH": str(Path(__file__).parent)}
+    path = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])}
     arguments = "--out", tmp_path / "run", "--method", "test_methods:Diverges"
     done = outland("adapt", *vector_files, *arguments, status=1, env=path)
     assert "The odd loss became nan in epoch 1" in done.stderr

@@ -59,8 +59,7 @@ def _check_answers(model: OpenSetClassifier, target: Array, truth: Array) -> Non
     _require(sums_to_one and (probabilities >= 0).all(), "give class probabilities")
     known, far = np.isin(truth, _KNOWN), truth == _FAR
     for labels in model.target_labels_, model.predict(target):
-        # sta trains a fixed part of each batch as unknown, and so loses about a fifth of these.
-        _require(np.mean(labels[known] == truth[known]) >= 0.7, "label clear known items")
+        _require(np.mean(labels[known] == truth[known]) >= 0.8, "label clear known items")
         _require(np.mean(labels[far] == "unknown") >= 0.9, "reject a distant new cluster")
 
 

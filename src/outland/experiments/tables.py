@@ -4,6 +4,7 @@ import csv
 import re
 from pathlib import Path
 
+from outland.experiments.comparison import Best, compare
 from outland.experiments.protocol import Protocol
 from outland.experiments.results import group_by, labeller, mean_and_spread
 from outland.experiments.trials import Row
@@ -11,6 +12,12 @@ from outland.experiments.trials import Row
 Table = list[list[str]]
 
 _SCORES = {"OS": "os", "OS*": "os_star", "UNK": "unk", "ALL": "all", "HOS": "hos"}
+_COMPARED = {"HOS, or OS* where nothing is new": "score", "OS": "os"}
+_LEGEND = (
+    "The best of each column is in bold, and ± is the standard deviation over seeds. p is from a "
+    "paired t-test against the best method, with Holm's correction. Its pairs are the tasks, or "
+    "the seeds if there is one task."
+)
 _MORE = {
     "HOS of predict": "predict",
     "held out": "held_out",
@@ -30,17 +37,30 @@ _FIELD = {
     "notices": "failed",
     "sure": "sure",
 }
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "±": r"$\pm$", "→": r"$\to$"}
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\~{}",
+    "^": r"\^{}",
+    "±": r"$\pm$",
+    "→": r"$\to$",
+    "<": "$<$",
+}
 
 
 def write_tables(folder: Path, protocol: Protocol, rows: list[Row]) -> str:
-    """Returns the means over tasks, as Markdown."""
+    """Returns the means over tasks, and the comparison of several methods, as Markdown."""
     scores, means = _tables(protocol, rows)
     means = _by_family(rows) if protocol.families else means
-    page = f"# {protocol.title}\n\n{markdown(scores)}\n\nMeans over tasks:\n\n{markdown(means)}\n"
+    label = labeller(rows)
+    methods = group_by(rows, lambda row: f"{label(row)} {row['sweep']}".strip())
+    compared = {title: compare(methods, score) for title, score in _COMPARED.items()}
+    sections = compared | {"Means over tasks": means, "Every score": scores}
+    parts = [f"## {title}\n\n{markdown(table)}" for title, table in sections.items()]
+    page = "\n\n".join([f"# {protocol.title}", _LEGEND, *parts]) + "\n"
     (folder / "results.md").write_text(page, encoding="utf-8")
-    (folder / "results.tex").write_text(latex(scores), encoding="utf-8")
-    return markdown(means)
+    tabulars = (f"% {title}\n{latex(table)}" for title, table in compared.items())
+    (folder / "results.tex").write_text("\n".join(tabulars), encoding="utf-8")
+    return "\n\n".join([markdown(means), *(parts[:1] if len(methods) > 1 else [])])
 
 
 def _tables(protocol: Protocol, rows: list[Row]) -> tuple[Table, Table]:
@@ -98,16 +118,23 @@ def _published() -> dict[tuple[str, str, str], str]:
 
 
 def markdown(table: Table) -> str:
-    cells = [[re.sub(r"([|<\\\[])", r"\\\1", cell) for cell in row] for row in table]
+    def escape(cell: str) -> str:
+        text = re.sub(r"([|<\\\[])", r"\\\1", cell)
+        return f"**{text}**" if isinstance(cell, Best) else text
+
+    cells = [list(map(escape, row)) for row in table]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
 
 
 def latex(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\~^±→&%$#_{}]", lambda found: _LATEX.get(found[0], "\\" + found[0]), text)
+    def escape(cell: str) -> str:
+        text = re.sub(
+            r"[\\~^±→<&%$#_{}]", lambda found: _LATEX.get(found[0], "\\" + found[0]), cell
+        )
+        return rf"\textbf{{{text}}}" if isinstance(cell, Best) else text
 
     header, *body = (" & ".join(map(escape, row)) + r" \\" for row in table)
-    begin = r"\begin{tabular}{ll" + "r" * (len(table[0]) - 2) + "}"
+    begin = r"\begin{tabular}{l" + "r" * (len(table[0]) - 1) + "}"
     return "\n".join([begin, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""])

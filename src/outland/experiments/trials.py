@@ -1,6 +1,5 @@
 """One fit of one method on one problem, scored."""
 
-import hashlib
 import json
 import time
 from dataclasses import asdict, dataclass, fields, replace
@@ -10,7 +9,9 @@ import numpy as np
 
 from outland.data.items import Items
 from outland.data.labels import UNKNOWN
+from outland.experiments.inputs import short_hash
 from outland.experiments.splits import Problem, Sampling, Split
+from outland.methods import find_method
 from outland.metrics import calibration_error, open_set_scores
 from outland.options import Options
 from outland.runs.adapt import finish, prepare, versions
@@ -35,11 +36,19 @@ _FOLDS = 5
 Row = dict[str, Any]
 
 
+def takes(method: str, key: str) -> bool:
+    """Whether `--set` or `--sweep` with this key means anything for a method or variant."""
+    settings = find_method(VARIANTS.get(method, (method,))[0]).Settings
+    return key.strip().lower().replace("-", "_") in {
+        each.name for each in (*fields(settings), *fields(Sampling))
+    }
+
+
 @dataclass(frozen=True)
 class Trial:
     split: Split
     method: str  # or one of the variants
-    changes: dict[str, str]  # from --set
+    changes: dict[str, str]  # those of --set that the method takes
     sweep: tuple[str, str] | None
     options: Options  # the encoder, seed and device
     held_out: bool
@@ -62,11 +71,10 @@ class Trial:
         )
         return prepare(source, target, problem.labels, options)
 
-    def describe(self, run: Run) -> Row:
+    def describe(self, run: Run, hashes: dict[str, str]) -> Row:
         """Trials with one `fingerprint` are the same computation, under whatever name."""
         options, settings = run.options, asdict(run.options.method_settings)
-        inputs = self.split, self.sampling, len(run.source), options.encoder, options.precision
-        identity = repr((inputs, options.method_name, settings, options.seed, self.held_out))
+        inputs = self.split, self.sampling, hashes, options.encoder, options.precision
         return {
             "task": self.split.name,
             "method": self.method,
@@ -74,7 +82,10 @@ class Trial:
             "set": " ".join(f"{key}={value}" for key, value in self.changes.items()),
             "sweep": "=".join(self.sweep or ()),
             "seed": options.seed,
-            "fingerprint": hashlib.sha256(identity.encode()).hexdigest()[:12],
+            "fingerprint": short_hash(
+                inputs, options.method_name, settings, options.seed, self.held_out
+            ),
+            **hashes,
         }
 
     def _given(self, *, of_data: bool) -> dict[str, object]:

@@ -80,10 +80,13 @@ class Adagev(Method):
 
     @torch.no_grad()
     def weights(self, batch: Batch) -> Tensor:
-        sign = {"entropy": -1, "none": 0, "printed": 1}[self.settings.weights]
+        rate: float = (
+            self.settings.sharpness
+            * {"entropy": -1, "none": 0, "printed": 1}[self.settings.weights]
+        )
 
         def unnormalised(features: Tensor) -> Tensor:
-            return (sign * self.settings.sharpness * entropy(self.head(features))).exp()
+            return (rate * entropy(self.head(features))).exp()
 
         first = summed = unnormalised(batch.target_features)
         if self.settings.partition != "batch":

@@ -37,7 +37,7 @@ def find_no_match(unknown: Array) -> list[str]:
 
 def plain_items(task: Task) -> tuple[Array, Array, Array]:
     """A sample of the target, each item's nearest class, and whether it plainly belongs there: it
-    lies about as near as the class's own items, and twice as far from any other. A few prove nothing."""
+    lies about as near as the class's own items, and twice as far from any other class."""
     target = task.target[sample_rows(len(task.target), _CHECKED_ITEMS, task.seed)]
     means = class_means(task.source, task.labels, task.n_classes)
     rows = sample_rows(len(task.source), _CHECKED_ITEMS, task.seed)

@@ -15,13 +15,13 @@ from outland.encoders.devices import resolve_device
 from outland.encoders.torch_tools import keeping_random_state, seed_generators, to_onnx
 from outland.methods.base import Described, Fit, Task
 from outland.methods.collapse import find_collapse, find_no_match
-from outland.training.mix import statistics_for_vectors
 from outland.methods.guard import fit_guard
 from outland.methods.trained import Method, as_affine
 from outland.model import Model, transform
 from outland.rejection.base import Evidence
 from outland.training.learner import Learner
 from outland.training.loop import Loop
+from outland.training.mix import statistics_for_vectors
 from outland.training.networks import build_network
 from outland.training.sampling import split_held_out
 

@@ -18,13 +18,12 @@ from outland.files import cache_folder, whole_file
 from outland.methods.base import Task
 from outland.processes import rank, world_size
 from outland.progress import note
-from outland.version import __version__
 
 History = list[dict[str, float]]
 
 
 def checkpoint_path(task: Task, description: str) -> Path:
-    hashed = hashlib.sha256(repr((__version__, description, task.seed, world_size())).encode())
+    hashed = hashlib.sha256(repr((description, task.seed, world_size())).encode())
     for values in task.source, task.labels, task.background, task.target:
         hashed.update(repr(values.shape).encode())
         for rows in blocks(len(values)):

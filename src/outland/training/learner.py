@@ -44,7 +44,9 @@ class Learner(nn.Module):
             inputs["target"] = self._augmented("target", items["target"])
             features["teacher"] = self._encode(self.teacher, inputs)["target"]
         named = {f"{part}_features": values for part, values in features.items()}
-        return self.method.losses(Batch(source_labels=labels, target_rows=target_rows, progress=progress, **named))
+        return self.method.losses(
+            Batch(source_labels=labels, target_rows=target_rows, progress=progress, **named)
+        )
 
     @torch.no_grad()
     def after_step(self, progress: float) -> None:
@@ -98,5 +100,5 @@ class Learner(nn.Module):
 
 def _has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and processor_has_bf16()

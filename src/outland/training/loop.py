@@ -16,6 +16,7 @@ from outland.encoders.devices import resolve_device
 from outland.encoders.torch_tools import seed_generators
 from outland.errors import TrainingError
 from outland.methods.base import Task
+from outland.methods.code import code_hash
 from outland.methods.trained import Batch
 from outland.processes import rank, world_size
 from outland.progress import progress
@@ -52,7 +53,8 @@ class Loop:
         self.mix = source_mix(task) if follows and learner.encoder is None else None
         self.replay = Replay(self.device) if self._can_replay() else None
         self.optimiser = self._optimiser()
-        description = repr((type(learner.method), learner.encoder, self.settings, learner))
+        kind = type(learner.method)
+        description = repr((kind, code_hash(kind), learner.encoder, self.settings, learner))
         self.checkpoints = Checkpoints(
             checkpoint_path(task, description) if compute.cache else None,
             learner,
@@ -121,7 +123,9 @@ class Loop:
             return self._step(items, labels[chosen[0]], target_rows, float(done.mean()), decay)
 
         chosen = tensor(np.stack(list(rows.values()), axis=1))
-        return self.replay.run(step, chosen, tensor(_target_rows(rows)), tensor(_cosine(done)).float())
+        return self.replay.run(
+            step, chosen, tensor(_target_rows(rows)), tensor(_cosine(done)).float()
+        )
 
     @cached_property
     def _resident(self) -> tuple[dict[str, Tensor], Tensor]:
@@ -143,7 +147,12 @@ class Loop:
         )
 
     def _step(
-        self, items: dict[str, Tensor], labels: Tensor, target_rows: Tensor, done: float, decay: Tensor | float
+        self,
+        items: dict[str, Tensor],
+        labels: Tensor,
+        target_rows: Tensor,
+        done: float,
+        decay: Tensor | float,
     ) -> Losses:
         for group in self.optimiser.param_groups:
             group["lr"] = group["first_lr"] * decay
@@ -176,7 +185,9 @@ class Loop:
                 rate *= _THRESHOLD_SPEED if parameter in thresholds else 1
                 by_rate[rate].append(parameter)
         groups = [{"params": group, "first_lr": rate} for rate, group in by_rate.items()]
-        return torch.optim.Adam(groups, weight_decay=settings.weight_decay, fused=True, capturable=bool(self.replay))
+        return torch.optim.Adam(
+            groups, weight_decay=settings.weight_decay, fused=True, capturable=bool(self.replay)
+        )
 
     def _check_finite(
         self, means: dict[str, float], seen: dict[str, list[Tensor]], epoch: int

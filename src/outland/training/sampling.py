@@ -26,9 +26,13 @@ def draw_rows(n_items: int, steps: int, batch_size: int, rng: np.random.Generato
 
 
 def draw_balanced_rows(
-    labels: Array, steps: int, batch_size: int, rng: np.random.Generator, shares: Array | None = None
+    labels: Array,
+    steps: int,
+    batch_size: int,
+    rng: np.random.Generator,
+    shares: Array | None = None,
 ) -> Array:
-    """Like `draw_rows`, but classes are drawn equally often or by `shares`, so items repeat sooner."""
+    """Like `draw_rows`, but classes come equally often or by `shares`, so items repeat sooner."""
     counts = np.unique(labels, return_counts=True)[1]
     if shares is None:
         classes = draw_rows(len(counts), steps, batch_size, rng)
