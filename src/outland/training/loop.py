@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from outland.arrays import Array, balanced_rows, sample_rows
 from outland.encoders.base import Compute
@@ -21,7 +21,6 @@ from outland.methods.trained import Batch
 from outland.processes import rank, world_size
 from outland.progress import progress
 from outland.training.checkpoints import Checkpoints, History, checkpoint_path
-from outland.training.fabric import get_fabric
 from outland.training.learner import Learner
 from outland.training.mix import source_mix
 from outland.training.networks import lay_out_channels
@@ -39,7 +38,13 @@ class Loop:
         self.learner, self.task, self.settings = learner, task, learner.settings
         self.device = resolve_device(compute.device)
         lay_out_channels(learner, self.device)
-        self.wrapped = get_fabric(compute.device).setup_module(learner)
+        self.wrapped: nn.Module = learner
+        if world_size() == 1:  # Fabric's wrapper would only slow every step
+            learner.to(self.device)
+        else:
+            from outland.training.fabric import get_fabric
+
+            self.wrapped = get_fabric(compute.device).setup_module(learner)
         self.steps = steps_per_epoch(max(len(task.source), len(task.target)), self.settings)
         draws = learner.draws
         parts = {
