@@ -110,11 +110,12 @@ def test_labels_that_look_alike_are_named():
         number_labels(np.array(["cat", "Cat", "dog"] * 2), 6)
 
 
-def test_typed_corrections_find_their_class():
+def test_typed_corrections_find_their_class(clusters):
+    x, y = clusters(["ant", "cat"])
     corrections = {0: "7", 1: "CAT.", 2: "Unknown", 3: "dog"}
-    labelling = number_labels(np.array(["007", "cat"] * 2), 4, corrections=corrections)
-    assert labelling.classes.tolist() == ["007", "cat", "dog"]
-    assert labelling.corrections == {0: 0, 1: 1, 2: 3, 3: 2}
+    run = adapt(x, x, y=np.where(y == "ant", "007", y), corrections=corrections)
+    assert run.summary["classes"] == ["007", "cat", "dog"]
+    assert run.predictions["label"][:4].to_list() == ["007", "cat", "unknown", "dog"]
 
 
 def corrections(folder, text, names):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from outland.anonymity import FEWEST
 from outland.data.columns import ColumnChoices
 from outland.encoders import DIGIT_NETWORKS
 from outland.encoders.base import Compute
@@ -30,6 +31,7 @@ class Options:
     image: Several = None
     id: str | None = None
     ignore: Several = None
+    by: str | None = None
     background: Several = None
     reject: str | None = None
     settings: Mapping[str, object] | None = None
@@ -39,6 +41,7 @@ class Options:
     precision: str = "auto"
     device: str = "auto"
     cache: bool = True
+    keep_items: bool = False
 
     def check(self) -> None:
         check_threshold(self.threshold)
@@ -52,8 +55,14 @@ class Options:
 
     @property
     def columns(self) -> ColumnChoices:
-        roles = (tuple(map(str, listed(each))) for each in (self.text, self.image, self.ignore))
+        aside = [*listed(self.ignore), *listed(self.by)]
+        roles = (tuple(map(str, listed(each))) for each in (self.text, self.image, aside))
         return ColumnChoices(self.label, self.id, *roles)
+
+    @property
+    def fewest(self) -> int:
+        """Items behind any point that the model stores."""
+        return 1 if self.keep_items else FEWEST
 
     @property
     def method_name(self) -> str:
@@ -87,6 +96,7 @@ class Options:
             "ignore_columns": listed(self.ignore) or None,
             "precision": self.precision,
             "cache": self.cache,
+            "keep_items": self.keep_items,
             "random_state": self.seed,
         }
         plain: dict[str, Any] = json.loads(json.dumps(named, default=_plain))

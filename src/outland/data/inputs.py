@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from outland.arrays import Array
 from outland.data.columns import ColumnChoices
 from outland.data.convert import as_data, column_names
 from outland.data.items import Items, Labels, Texts, Vectors
+from outland.data.joining import joined_sources
 from outland.data.labels import checked_labels
 from outland.data.matching import as_table, matched
-from outland.data.read import read_items
+from outland.data.read import is_table, read_items
 from outland.errors import InputError
 
 
@@ -45,28 +47,56 @@ def read_input(
     return Items(data, range(len(data)))
 
 
-def read_pair(
-    given: tuple[Any, Any], y: Any, columns: ColumnChoices, names: tuple[str, str], *, pixels: bool
-) -> tuple[Items, Items]:
-    """A source and a target of one kind. Without a target, that has no items."""
-    # Only the target's items are named, so the source may lack the id column or repeat ids.
+def column_names_of(given: Any) -> list[object]:
+    """Of a data frame or a table file; else none."""
+    if (path := path_of(given)) is None:
+        return column_names(given)
+    if not is_table(path):
+        return []
+    from outland.data.tables.cells import read_blocks
+
+    return list(next(read_blocks(path, ())).cells.columns)
+
+
+def read_sources(
+    given: Sequence[Any],
+    y: Sequence[Any] | None,
+    columns: ColumnChoices,
+    beside: Sequence[Any],
+    where: str,
+) -> tuple[Items, Array]:
+    """The labelled items of all sources, and the source of each. `beside` holds the column names
+    of a target that is a data frame. `y` holds labels or None for each source."""
+    # Only the target's items are named, so a source may lack the id column or repeat ids.
     own = replace(columns, id=None, ignore=(*columns.ignore, *filter(None, [columns.id])))
-    beside = () if path_of(given[0]) else column_names(given[1])
-    source = read_input(given[0], names[0], "required" if y is None else "never", own, beside)
-    if y is not None:
-        # As objects, or NumPy would turn a NaN among texts into the class "nan".
-        labels = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
-        source = replace(source, labels=checked_labels(labels, len(source)))
+    parts = []
+    for source, labels in zip(given, y or [None] * len(given), strict=True):
+        wanted: Labels = "required" if labels is None else "never"
+        items = read_input(source, where, wanted, own, () if path_of(source) else beside)
+        if labels is not None:
+            # As objects, or NumPy would turn a NaN among texts into the class "nan".
+            labels = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
+            items = replace(items, labels=checked_labels(labels, len(items)))
+        parts.append(items)
+    items = parts[0] if len(parts) == 1 else joined_sources(parts)
+    if (table := as_table(items.data)) is not None:
+        choices = replace(columns, label=table.choices.label)
+        items = replace(items, data=replace(table, choices=choices, labels=items.labels))
+    return items, np.repeat(np.arange(len(parts)), list(map(len, parts)))
+
+
+def read_target(
+    source: Items, given: Any, columns: ColumnChoices, where: str, *, pixels: bool
+) -> tuple[Items, Items]:
+    """The source and a target of one kind. Where none is given, the target has no items."""
     features: Sequence[str] = ()
     if (table := as_table(source.data)) is not None:
-        choices = replace(columns, label=table.choices.label)
-        table = replace(table, choices=choices, labels=source.labels)
-        source, features = replace(source, data=table), table.roles.features
+        features = table.roles.features
         columns = replace(columns, text=table.roles.texts, image=table.roles.images)
     target = None
-    if given[1] is not None:
+    if given is not None:
         is_text = isinstance(source.data, Texts) or bool(columns.text)
-        target = read_input(given[1], names[1], "never", columns, features, prefer_texts=is_text)
+        target = read_input(given, where, "never", columns, features, prefer_texts=is_text)
     if table is not None:
         theirs = as_table(target.data if target else None)
         for name in columns.ignore:  # a misspelt name would leave its column among the features

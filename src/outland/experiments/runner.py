@@ -61,9 +61,9 @@ def run_benchmark(benchmark: Benchmark, out: Path, *, resume: bool = False) -> s
 
     def hashes(trial: Trial, run: Run) -> dict[str, str]:
         return {
-            "code": code(run.options.method_name),
+            "code": code(run.ingredients.options.method_name),
             "data": data_of[trial.split.name],
-            "weights": weights(run.options.encoder, trial.split.task.partition(":")[0]),
+            "weights": weights(run.ingredients.options.encoder, trial.split.task.partition(":")[0]),
         }
 
     for trial in trials:  # a mistyped setting should not wait for its turn

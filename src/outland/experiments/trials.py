@@ -73,7 +73,8 @@ class Trial:
 
     def describe(self, run: Run, hashes: dict[str, str]) -> Row:
         """Trials with one `fingerprint` are the same computation, under whatever name."""
-        options, settings = run.options, asdict(run.options.method_settings)
+        options = run.ingredients.options
+        settings = asdict(options.method_settings)
         inputs = self.split, self.sampling, hashes, options.encoder, options.precision
         return {
             "task": self.split.name,
@@ -134,7 +135,7 @@ def run_trial(trial: Trial, run: Run, problem: Problem) -> Row:
         "target_items": len(problem.target),
         **{role: json.dumps(getattr(split, role)) for role in ("known", "background", "unknown")},
         "recall": json.dumps({name: round(value, 2) for name, value in scores.recall.items()}),
-        "settings": json.dumps(asdict(run.options.method_settings)),
+        "settings": json.dumps(asdict(run.ingredients.options.method_settings)),
         "precision": getattr(predictor.encoder, "precision", ""),
         "versions": json.dumps(versions()),
     }

@@ -15,30 +15,31 @@ from outland.record import Record
 from outland.report import charts, wording
 from outland.report.sections import Sections
 from outland.report.selection import Selection
+from outland.report.timelines import timelines
 
 _LONGEST_CORRECTIONS = 1_000_000  # characters
 
 
-def write_report(path: Path, run: Record, audit: Array) -> None:
+def render_report(run: Record, audit: Array) -> str:
     """`audit` holds the rows of the target that the user is asked to label."""
     selection = Selection(run)
     sections = Sections(selection, audit)
     summary, target, keys = run.summary, run.target, run.roster.keys
     predictions, readable = run.labelled, selection.numbers >= 0
     labels = [*summary["classes"], UNKNOWN]
-    corrections = run.labelling.corrections
+    corrections = run.said.answers
 
     def cells(row: int) -> tuple[str, str]:
         return escape_formula(str(target.names[row])), key_text(keys[row])
 
-    earlier = [(row, labels[number]) for row, number in corrections.items()]
+    earlier = list(corrections.items())
     size = sum(len(cells(row)[0]) + len(label) + 50 for row, label in earlier)
     # The next corrections.csv repeats them, unless they are too many for the page.
     repeated = earlier if size < _LONGEST_CORRECTIONS else None
     named = sections.shown_rows.union(row for row, _ in repeated or ())
     inputs = summary["source"] or "source", summary["target"] or "target", summary["encoder"]
     script = (files("outland.report") / "page" / "review.js").read_text(encoding="utf-8")
-    page = (
+    return (
         _environment()
         .get_template("page.html")
         .render(
@@ -62,6 +63,7 @@ def write_report(path: Path, run: Record, audit: Array) -> None:
             bars=charts.histogram(
                 predictions.unknown_score[readable], predictions.rejected[readable]
             ),
+            timelines=timelines(summary),
             curves=charts.curves(run.facts["history"]),
             cells={row: cells(row) for row in named},
             earlier=repeated,
@@ -69,8 +71,6 @@ def write_report(path: Path, run: Record, audit: Array) -> None:
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
-    # A file name need not be valid Unicode.
-    path.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _environment() -> Environment:

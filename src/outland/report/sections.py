@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outland.arrays import Array, dense
-from outland.encoders.base import Encoded
+from outland.arrays import Array, dense, sample_rows
 from outland.report.content import Card, Column, cards, images_of, readable_columns, texts_of
-from outland.report.selection import Group, KnownClass, Selection, some, vectors_of
+from outland.report.selection import Group, KnownClass, Selection, some
 from outland.report.traits import Trait, keywords, telling_columns, traits
 from outland.scaling.gaps import filled
+from outland.sources.examples import NO_ITEM
 
 _CELLS = 5_000_000
 _WIDE_STRIP, _HALF_STRIP, _NARROW_STRIP = 8, 4, 2  # columns of a table
@@ -50,8 +50,8 @@ class Sections:
         self.shown_rows: set[int] = set()  # of the target
 
         rows = some(np.concatenate([each.source_rows for each in selection.classes]), self._most)
-        labels = run.labelling.source[rows]
-        values = self._values(run.source_vectors, rows)
+        labels = selection.source.labels[rows]
+        values = self._values(selection.source.vectors[rows])
         self._telling = telling_columns(self._columns, values, labels, _WIDE_STRIP)
         known = np.flatnonzero((selection.numbers >= 0) & ~run.labelled.rejected)
         self._known_texts = texts_of(self._encoder, run.target.data.take(some(known))) or []
@@ -68,13 +68,13 @@ class Sections:
         closest = self._selection.classes[group.closest]
         # Within the target, a shift of the whole domain does not pass for a trait of the group.
         if len(closest.target_rows) >= _FEWEST_TO_COMPARE or not len(closest.source_rows):
-            domain, encoded, rows = "target", self._run.target_vectors, closest.target_rows
+            domain, others = "target", self._selection.target_vectors(some(closest.target_rows))
         else:
-            domain, encoded, rows = "source", self._run.source_vectors, closest.source_rows
+            domain, others = "source", self._selection.source.vectors[some(closest.source_rows)]
         found: list[Trait] = []
-        if self._columns and len(rows):
-            own = self._values(self._run.target_vectors, group.sample)
-            found = traits(self._columns, own, self._values(encoded, some(rows)))
+        if self._columns and others.shape[0]:
+            own = self._values(self._selection.target_vectors(group.sample))
+            found = traits(self._columns, own, self._values(others))
         sample = self._run.target.data.take(group.sample)
         texts = texts_of(self._encoder, sample)
         words = keywords(texts, self._known_texts) if texts else []
@@ -87,7 +87,7 @@ class Sections:
         columns = self._telling[:_NARROW_STRIP]
         return ClassSection(
             known,
-            Strip(cards(self._encoder, self._run.source.data, source, columns), columns),
+            self._source_strip(source, columns),
             self._target_strip(typical, columns),
             self._target_strip(unsure, columns),
         )
@@ -96,8 +96,13 @@ class Sections:
         self.shown_rows.update(rows.tolist())
         return Strip(cards(self._encoder, self._run.target.data, rows, columns), columns)
 
-    def _values(self, encoded: Encoded, rows: Array) -> Array:
+    def _source_strip(self, rows: Array, columns: Sequence[Column]) -> Strip:
+        """Empty where the source was an earlier run or a model, or is no longer at hand."""
+        rows, source = self._selection.source.rows[rows], self._run.source
+        found = cards(self._encoder, source.data, rows[rows != NO_ITEM], columns) if source else []
+        return Strip(found, columns)
+
+    def _values(self, vectors: Array) -> Array:
         """One column for each of `_columns`, with any gaps filled."""
-        rows = some(rows, self._most)
-        values = dense(vectors_of(encoded, rows))[:, [each.position for each in self._columns]]
-        return filled(values).astype(float)
+        values = dense(vectors[sample_rows(vectors.shape[0], self._most)])
+        return filled(values[:, [each.position for each in self._columns]]).astype(float)

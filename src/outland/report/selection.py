@@ -1,13 +1,12 @@
 """Which of a run's items the report shows. Their number is bounded, however large the run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from outland.arrays import Array, sample_rows
 from outland.data.items import take_rows
 from outland.data.labels import label_text
-from outland.encoders.base import Encoded
 from outland.record import Record
 
 _GROUPS = 40
@@ -32,7 +31,8 @@ class Group:
 @dataclass(frozen=True)
 class KnownClass:
     name: str
-    source_rows: Array
+    source_count: int
+    source_rows: Array  # of the examples that the run keeps
     target_rows: Array  # the surest first
     seems_absent: bool
 
@@ -50,26 +50,23 @@ class Selection:
         self.numbers = run.labelled.numbers
         self.closest = run.labelled.closest
         self.confidence = run.labelled.confidence
+        self.source = replace(run.state.source, labels=run.class_numbers[run.state.source.labels])
         self.classes = self._classes()
-        self.group_rows = _rows_by_number(run.groups - 1, int(run.groups.max()))
-        self.groups = [
-            self._group(number, rows)
-            for number, rows in enumerate(self.group_rows[:_GROUPS], 1)
-            if len(rows)
-        ]
+        members = _rows_by_number(run.groups - 1, int(run.groups.max()))
+        largest = sorted(enumerate(members, 1), key=lambda group: -len(group[1]))[:_GROUPS]
+        self.groups = [self._group(number, rows) for number, rows in largest if len(rows)]
         by_size = sorted(self.classes, key=lambda known: -len(known.target_rows))
         self.shown_classes = by_size[:_CLASSES]
         self.per_strip = min(4, _CLASS_ITEMS // (3 * len(self.shown_classes)))
 
-    def features(self, encoded: Encoded, rows: Array) -> Array:
-        """Where the model sees these rows of the source or the target."""
-        return self.run.predictor.model.features(vectors_of(encoded, rows))
+    def target_vectors(self, rows: Array) -> Array:
+        return take_rows(self.run.target_vectors.values, self.run.positions(rows))
 
     def close_calls(self) -> tuple[Array, Array]:
         """The known and the unknown items that lie nearest to the cut."""
         predictions = self.run.labelled
         is_open = self.numbers >= 0
-        is_open[list(self.run.labelling.corrections)] = False
+        is_open[list(self.run.said.answers)] = False
         by_score = np.argsort(predictions.unknown_score, kind="stable")
         by_score = by_score[is_open[by_score]]
         rejected = predictions.rejected[by_score]
@@ -77,32 +74,27 @@ class Selection:
 
     def _classes(self) -> list[KnownClass]:
         names = [label_text(name) for name in self.run.labelled.classes.tolist()]
-        labels = self.run.labelling.source.copy()
-        labels[list(self.run.source_vectors.skipped)] = -1
-        source = _rows_by_number(labels, len(names))
+        counts = np.bincount(self.run.class_numbers, self.run.state.source_counts)[: len(names)]
+        source = _rows_by_number(self.source.labels, len(names))
         target = _rows_by_number(self.numbers, len(names))
-        ratio = sum(map(len, target)) / sum(map(len, source))
+        ratio = sum(map(len, target)) / counts.sum()
         return [
             KnownClass(
                 name,
+                int(count),
                 source_rows,
                 rows[np.argsort(-self.confidence[rows], kind="stable")],
-                seems_absent=len(rows) <= _ABSENT_BELOW * ratio * len(source_rows),
+                seems_absent=len(rows) <= _ABSENT_BELOW * ratio * count,
             )
-            for name, source_rows, rows in zip(names, source, target, strict=True)
+            for name, count, source_rows, rows in zip(names, counts, source, target, strict=True)
         ]
 
     def _group(self, number: int, rows: Array) -> Group:
         sample = some(rows)
-        features = self.features(self.run.target_vectors, sample)
+        features = self.run.predictor.model.features(self.target_vectors(sample))
         ranked = sample[np.argsort(np.linalg.norm(features - features.mean(axis=0), axis=1))]
         closest = int(np.bincount(self.closest[rows]).argmax())
         return Group(number, len(rows), closest, ranked)
-
-
-def vectors_of(encoded: Encoded, rows: Array) -> Array:
-    """`rows` count all items, and must be readable ones."""
-    return take_rows(encoded.values, rows - np.searchsorted(sorted(encoded.skipped), rows))
 
 
 def some(rows: Array, at_most: int = _SAMPLE) -> Array:

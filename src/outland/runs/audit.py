@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from outland.arrays import Array
-from outland.data.cells import escape_formula
-from outland.data.identity import Roster, key_text
+from outland.data.identity import Roster
 from outland.progress import note
-from outland.runs.sheets import COLUMNS
+from outland.runs.sheets import COLUMNS, write_sheet
 from outland.store.run_folder import AUDIT
 
 _SIZE = 100
@@ -39,11 +38,7 @@ def write_audit(
     name = next(name for name in names if not _is_edited(replaced / name))
     if name != AUDIT:
         note(f"The filled-in {AUDIT} is kept. The sample of this target is {replaced / name}.")
-    with (folder / name).open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        cells = (
-            (escape_formula(str(roster.names[row])), "", key_text(roster.keys[row])) for row in rows
-        )
-        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *cells])
+    write_sheet(folder / name, roster, dict.fromkeys(rows.tolist(), ""))
 
 
 def _is_edited(sheet: Path) -> bool:
