@@ -1,4 +1,4 @@
-"""Training as it is done without Outland. Each function returns one that trains for n steps.
+"""Training with other libraries. Each function returns one that trains for n steps.
 
 skada and pytorch-adapt are not among Outland's dependencies: pip install skada[deep] pytorch-adapt
 """
@@ -8,7 +8,6 @@ from itertools import islice
 import numpy as np
 import torch
 from torch import nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, cross_entropy
 from torch.utils.data import DataLoader, TensorDataset
 
 from outland import reverse_gradient
@@ -115,73 +114,3 @@ def with_pytorch_adapt(method, task, size):
             )
 
     return train
-
-
-def plainly(method, task, size):
-    k = task.n_classes
-    encoder, head, discriminator = modules = networks(task, k + (method == "sca-scm"))
-    optimiser = torch.optim.Adam(nn.ModuleList(modules).parameters(), weight_decay=1e-6)
-    sources, targets = batches(size, task.source, task.labels), batches(size, task.target)
-    others = batches(size, task.background)
-    centroids = [list(torch.randn(k, head.in_features, device=DEVICE)) for _ in range(2)]
-
-    def train(steps):
-        for _ in range(steps):
-            (source, labels), (target,) = next(sources), next(targets)
-            source, target = encoder(source), encoder(target)
-            loss = cross_entropy(head(source), labels)
-            if method == "adagev":
-                loss = loss + adagev_terms(
-                    head, discriminator, source, target, encoder(*next(others))
-                )
-            else:
-                loss = loss + sca_scm_terms(head, centroids, source, labels, target)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-
-    return train
-
-
-def adagev_terms(head, discriminator, source, target, background):
-    def entropy(features):
-        return torch.distributions.Categorical(logits=head(features)).entropy()
-
-    weights = (-entropy(target).detach()).softmax(dim=0)
-    s, t = discriminator(reverse_gradient(source)), discriminator(reverse_gradient(target))
-    domain = binary_cross_entropy_with_logits(s, torch.zeros_like(s))
-    domain += binary_cross_entropy_with_logits(t, torch.ones_like(t), weights, reduction="sum")
-    return 0.5 * domain - entropy(background).mean()
-
-
-def sca_scm_terms(head, centroids, source, labels, target):
-    def rho(a, b):
-        return ((cosine_similarity(a.detach(), b, dim=-1) + 1) / 2).clamp(0, 1)
-
-    of_source, of_target = centroids
-    k, p = len(of_source), head(reverse_gradient(target)).softmax(dim=1)
-    q, guesses = p[:, -1].clamp(1e-6, 1 - 1e-6), p.argmax(dim=1)
-    loss = -(q.log() + (1 - q).log()).mean() / 2
-    for c in range(k):
-        old, moved = of_source[c], []
-        for stored, members in (of_source, source[labels == c]), (of_target, target[guesses == c]):
-            new = stored[c]
-            if len(members):
-                new = torch.lerp(new, members.mean(dim=0), rho(members.mean(dim=0), old))
-            moved.append(new)
-            stored[c] = new.detach()
-        loss = loss + 0.005 * (moved[0] - moved[1]).square().sum()
-    all_source, all_target, unknown = (
-        torch.stack(of_source),
-        torch.stack(of_target),
-        target[guesses == k],
-    )
-    for c, centre in enumerate(of_source):
-        squared = (source[labels == c][:, None] - all_source).square().sum(dim=2)
-        loss = loss + 0.01 * (squared[:, c] / (squared.sum(dim=1) - squared[:, c] + 1e-6)).sum()
-        gaps, known = (all_target - centre).norm(dim=1), target[guesses == c]
-        pull = (1 - rho(known, centre)).sqrt() * (known - centre).square().sum(dim=1)
-        shortfall = ((gaps.sum() - gaps[c]) / k - (unknown - centre).norm(dim=1)).clamp_min(0)
-        push = rho(unknown, centre).sqrt() * shortfall.square() / k
-        loss = loss + 1e-4 * (pull.sum() + push.sum()) / len(target)
-    return loss

@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 import peers
 import torch
+from plain_loops import PLAIN, plainly
 from timing import report, seconds
 
 from outland import OpenSetClassifier
 from outland.data.items import Images
 from outland.encoders.base import Compute
+from outland.encoders.devices import resolve_device
 from outland.encoders.images import Pixels
 from outland.experiments.protocol import load_protocol
 from outland.methods import find_method
@@ -28,6 +30,7 @@ from outland.training.loop import Loop
 from outland.training.networks import build_network
 
 THREADS = torch.get_num_threads()
+EPOCH_STEPS = 150
 PEERS = {"skada": peers.with_skada, "pytorch-adapt": peers.with_pytorch_adapt}
 
 
@@ -47,12 +50,12 @@ def office(data):
 
 
 def our_step(method, task, size, steps, encoder):
-    """Whole epochs without augmentation, which the peers do not have."""
+    """Whole epochs with all that starts them, but without augmentation, which the peers lack."""
     kind = find_method(method)
     given = {"batch_size": size, "epoch_steps": steps, "width": 100}
-    given |= {"augment": 0, "augment_target": 0}
+    given |= {"augment": 0, "augment_target": 0, "noise": 0}
     settings = make_settings(kind.Settings, given)
-    with own_torch_state(0, small=encoder is None):
+    with own_torch_state(0, resolve_device("auto"), small=encoder is None):
         network = build_network(encoder, task.source.shape[1], settings)
         learner = Learner(network, kind(network.width, task.n_classes, settings), encoder, task)
         loop = Loop(learner, task, Compute(cache=False))
@@ -62,26 +65,26 @@ def our_step(method, task, size, steps, encoder):
 def their_step(train, steps):
     train(3)
     times = []
-    for threads in 1, THREADS:
+    for threads in sorted({1, THREADS}):
         torch.set_num_threads(threads)
-        times.append(seconds(partial(train, steps), repeats=2) / steps)
+        times.append(seconds(partial(train, steps), repeats=3) / steps)
     return min(times)
 
 
-def compare(task, size, steps, encoder):
-    for method in "dann", "dan", "adagev", "sca-scm":
-        others = PEERS if method in ("dann", "dan") else {"plain loop": peers.plainly}
+def compare(task, size, their_steps, encoder):
+    for method in "dann", "dan", *PLAIN:
+        others = {"plain loop": plainly} if method in PLAIN else PEERS
         theirs = {
-            name: their_step(make(method, task, size), steps) for name, make in others.items()
+            name: their_step(make(method, task, size), their_steps) for name, make in others.items()
         }
         fastest = min(theirs, key=theirs.get)
-        ours = our_step(method, task, size, steps if encoder is None else 2 * steps, encoder)
+        ours = our_step(method, task, size, EPOCH_STEPS, encoder)
         job = f"A step of `{method}`, {encoder or 'vectors'}, batch {size}"
         report(job, 1000 * ours, fastest, 1000 * theirs[fastest], "ms")
 
 
 def vectors(data):
-    compare(office(data), 32, 200, None)
+    compare(office(data), 32, 100, None)
 
 
 def lenet(data):

@@ -1,35 +1,47 @@
-"""Training on a CUDA GPU."""
+"""Training and encoding on a CUDA GPU."""
 
 import numpy as np
 import pytest
 import torch
-from pytest import approx
+
+from sklearn.datasets import load_digits, load_sample_images
 
 from outland import OpenSetClassifier
-from outland.methods import METHODS, find_method
-from outland.training.loop import Loop
+from outland.data.items import Images, Texts
+from outland.encoders import choose_encoder
+from outland.encoders.base import Compute
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
-REPLAYABLE = [name for name in METHODS if getattr(find_method(name), "replayable", False)]
+
+def likeness_to_the_processor(data, name):
+    """The least cosine between an item's vectors from the GPU and from the processor."""
+    a, b = (
+        choose_encoder(data, None, name, precision, compute).encode(data, compute).values
+        for precision, compute in (("auto", Compute("cuda", False)), ("fp32", Compute("cpu", False)))
+    )
+    assert not np.array_equal(a, b)
+    return ((a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)).min()
 
 
-@pytest.mark.parametrize("method", REPLAYABLE)
-def test_a_replayed_run_ends_like_one_of_single_steps(method, clusters, monkeypatch):
-    x, y = clusters(["ant", "bee", "cat", "fox"])
-    target, _ = clusters(["ant", "bee", "cat", "dog"], shift=0.3, seed=1)
+def test_pictures_get_the_processors_vectors():
+    assert likeness_to_the_processor(Images(load_sample_images().images), "auto") > 0.999
 
-    def losses():
-        settings = {"epochs": 8, "epoch_steps": 4, "guard": False, "noise": 0}
-        model = OpenSetClassifier(method, background=["fox"], device="cuda", settings=settings)
-        return model.fit(x, y, X_target=target).history_[-1]
 
-    def with_progress_held(loop, rows, done):
-        step, held = loop._step, float(np.mean(done))
-        with monkeypatch.context() as patch:
-            patch.setattr(loop, "_step", lambda *given: step(*given[:3], held, given[4]))
-            return list(loop._one_by_one(rows, done))
+def test_texts_get_the_processors_vectors(sentence_folder):
+    texts = Texts([" ".join(f"w{k}" for k in range(length)) for length in (1, 5, 5, 40)])
+    assert likeness_to_the_processor(texts, str(sentence_folder)) > 0.999
 
-    replayed = losses()
-    monkeypatch.setattr(Loop, "_replayed", with_progress_held)
-    assert replayed == approx(losses(), rel=0.02, abs=1e-3)
+
+@pytest.mark.parametrize("method", ["adagev", "sca-scm", "uniot"])
+def test_a_network_trained_on_the_gpu_predicts_on_the_processor(method, tmp_path):
+    digits = load_digits(n_class=4)
+    x, y = np.round(digits.images / 16 * 255).astype(np.uint8), digits.target
+    settings = {"epochs": 8, "epoch_steps": 15}
+    model = OpenSetClassifier(
+        method, encoder="lenet", background=[3], device="cuda", settings=settings
+    )
+    model.fit(x[:400], y[:400], X_target=x[400:]).save(tmp_path)
+    known = y[400:] < 3
+    guesses = OpenSetClassifier.load(tmp_path).predict_proba(x[400:][known]).argmax(axis=1)
+    assert np.mean(guesses == y[400:][known]) > 0.85

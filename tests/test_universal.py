@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from pytest import approx
+from scipy.special import softmax
 from torch import tensor
 
 from outland import Batch
@@ -75,7 +76,8 @@ def test_ovanet():
 
 def test_balanced_transport_fills_the_clusters_equally():
     # Both items prefer the first cluster. The odds ratio e^(0.1/0.05) alone decides: e/(1 + e).
-    shares = uniot.spread(np.array([[0.9, 0.1], [0.8, 0.1]]))
+    cosines = np.array([[0.9, 0.1], [0.8, 0.1]])
+    shares = softmax(cosines / 0.05 + uniot.spread(cosines), axis=1)
     assert shares == approx(np.array([[0.731059, 0.268941], [0.268941, 0.731059]]), abs=0.01)
 
 
@@ -87,14 +89,13 @@ def test_unbalanced_transport_keeps_the_items_with_more_than_the_mean_mass():
     assert masses == approx([0.5, 0.5])
 
 
-def test_uniot_losses(monkeypatch):
+def test_uniot_losses():
     settings = uniot.UniotSettings(temperature=1.0, target_weight=2.0, clusters=2, warm_up=0.5)
     method = uniot.Uniot(2, 2, settings)
     set_weight(method.head, torch.eye(2))
     set_weight(method.clusters, torch.eye(2))
     method.start_epoch(lambda: batch([[1.0, 0.0], [0.0, 1.0]], [0, 1]), 0.0)
-    # The item's shares, its neighbour's, and two fillers'.
-    monkeypatch.setattr(uniot, "spread", lambda _: np.array([[1, 0], [0.5, 0.5], [0, 1], [0, 1]]))
+    method.room = tensor([0.0, -20.0])  # the item's shares are then (1, 0), its neighbour's (½, ½)
     near, far = 0.313262, 1.313262  # −ln softmax(1, 0)
     discovery = near / 2 + far / 4 + (near + far) / 8
     item = batch([[2.0, 0.0]], [0])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from outland.methods.adversary import Adversary, ramp
 from outland.methods.trained import (
@@ -70,7 +70,7 @@ class Sta(Method):
 
     def _separation(self, batch: Batch, extremes: int) -> dict[str, Tensor]:
         logits = self.one_against_rest(batch.source_features.detach())
-        wanted = one_hot(batch.source_labels, self.n_known).to(logits.dtype)
+        wanted = torch.zeros_like(logits).scatter_(1, batch.source_labels[:, None], 1.0)
         terms = {"heads": binary_cross_entropy_with_logits(logits, wanted)}
         if batch.progress >= _SEPARATE:
             target = batch.target_features.detach()

@@ -14,6 +14,8 @@ from outland.rejection import fit_rule
 from outland.rejection.base import Decision, Evidence, RejectionSettings, last_output_is_unknown
 from outland.settings import setting
 
+Losses = dict[str, Tensor]
+
 
 @dataclass(frozen=True)
 class TrainingSettings:
@@ -80,7 +82,7 @@ class Method(Described, nn.Module):
     digit_settings: ClassVar = {"epochs": 8, "batch_size": 64, "learning_rate": 2e-3}
     unknown_output: ClassVar[bool] = False
     teacher_predicts: ClassVar[bool] = False  # whether the saved encoder is the moving average
-    # Whether a GPU may record one step an epoch and replay it. Subclasses do not inherit this.
+    # Whether the loop may record one step an epoch and replay it. Subclasses do not inherit this.
     replayable: ClassVar[bool] = False
 
     def __init__(self, n_features: int, n_known: int, settings: Any) -> None:

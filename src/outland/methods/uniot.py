@@ -2,6 +2,7 @@
 
 Unbalanced transport moves the target onto the class prototypes. An item that sends more than the
 mean mass is known. Balanced transport spreads it evenly over cluster prototypes, as shares q.
+Both are solved once an epoch, on a memory of the target; their scalings then place any item.
 
 L_ccd = cross-entropy of known items, in classes that receive at least the mean mass
 L_pcd = ½ CE(q, item) + ¼ CE(q, its nearest neighbour) + ¼ CE(the neighbour's q, item)
@@ -44,6 +45,7 @@ class Uniot(Method):
         "Chang et al. 2022, Unified Optimal Transport Framework for Universal Domain Adaptation."
     )
     Settings = UniotSettings
+    replayable = True
     head: Prototypes
     shares: Tensor
 
@@ -56,6 +58,7 @@ class Uniot(Method):
 
     def start_epoch(self, survey: Callable[[], Batch], progress: float) -> dict[str, float]:
         self.memory = Memory(survey())
+        self.room = self.shares.new_tensor(spread(_array(self.clusters(self.memory.features))))
         if progress >= self.settings.warm_up:
             offsets, masses = map(self.shares.new_tensor, self._detect(self.memory.features))
             self.offsets, self.is_common = offsets, masses >= 1 / self.n_known
@@ -87,13 +90,11 @@ class Uniot(Method):
         return Decision([*known, Softmax()], [*known, Maximum(), negate, Sigmoid()])
 
     def _discovery(self, target: Tensor, rows: Tensor) -> Tensor:
-        memory, n = self.memory, len(target)
-        nearest = memory.cosines(target.detach(), rows).argmax(dim=1)
-        filling = torch.randint(len(memory.rows), (self.settings.clusters,), device=rows.device)
-        cosines = self.clusters(torch.cat([target, memory.features[torch.cat([nearest, filling])]]))
-        own, neighbours = cosines.new_tensor(spread(_array(cosines))[: 2 * n]).chunk(2)
+        nearest = self.memory.cosines(target.detach(), rows).argmax(dim=1)
+        cosines = self.clusters(torch.cat([target, self.memory.features[nearest]]))
+        own, neighbours = (cosines.detach() / _CLUSTER_BLUR + self.room).softmax(dim=1).chunk(2)
         wanted = torch.cat([own / 2 + neighbours / 4, own / 4])
-        return cross_entropy(cosines[: 2 * n] / self.settings.temperature, wanted) * 2
+        return cross_entropy(cosines / self.settings.temperature, wanted) * 2
 
     @torch.no_grad()
     def _detect(self, target: Tensor) -> tuple[Array, Array]:
@@ -129,12 +130,10 @@ def transport(cosines: Array, shares: Array) -> tuple[Array, Array]:
 
 
 def spread(cosines: Array) -> Array:
-    """Each item's shares of the clusters, such that all clusters are about equally full."""
+    """What to add to each cluster's logit, cos/ε, so that all of them are about equally full."""
     items, clusters = map(ot.unif, cosines.shape)
-    plan = ot.sinkhorn(
-        items, clusters, -cosines, _CLUSTER_BLUR, numItermax=_CLUSTER_ROUNDS, warn=False
-    )
-    return np.asarray(plan * len(cosines))
+    options = {"numItermax": _CLUSTER_ROUNDS, "warn": False, "log": True}
+    return np.asarray(np.log(ot.sinkhorn(items, clusters, -cosines, _CLUSTER_BLUR, **options)[1]["v"]))
 
 
 def _array(values: Tensor) -> Array:

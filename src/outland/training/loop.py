@@ -17,19 +17,20 @@ from outland.encoders.torch_tools import seed_generators
 from outland.errors import TrainingError
 from outland.methods.base import Task
 from outland.methods.code import code_hash
-from outland.methods.trained import Batch
+from outland.methods.trained import Batch, Losses
 from outland.processes import rank, world_size
 from outland.progress import progress
 from outland.training.checkpoints import Checkpoints, History, checkpoint_path
 from outland.training.learner import Learner
 from outland.training.mix import source_mix
 from outland.training.networks import lay_out_channels
-from outland.training.replay import Losses, Replay
+from outland.training.cuda_graph import GraphReplay
+from outland.training.tape import replay_on_tape
 from outland.training.sampling import draw_balanced_rows, draw_rows, steps_per_epoch
 
 _SURVEYED_ITEMS = 2048  # of each domain
 _THRESHOLD_SPEED = 100
-_LARGEST_RESIDENT = 2**29  # bytes of one domain that a replayed run keeps on the GPU
+_LARGEST_RESIDENT = 2**29  # bytes of one domain that a replayed run keeps on its device
 _FEWEST_REPLAYED_EPOCHS = 8  # a recording holds `progress` still, so it needs many to follow it
 
 
@@ -56,7 +57,8 @@ class Loop:
         self.pools = {part: items for part, (wanted, items) in parts.items() if wanted}
         follows = self.settings.follow_mix and not self.settings.balance and draws.target
         self.mix = source_mix(task) if follows and learner.encoder is None else None
-        self.replay = Replay(self.device) if self._can_replay() else None
+        self.replays = self._can_replay()
+        self.graphs = GraphReplay(self.device) if self.replays and self.device != "cpu" else None
         self.optimiser = self._optimiser()
         kind = type(learner.method)
         description = repr((kind, code_hash(kind), learner.encoder, self.settings, learner))
@@ -80,9 +82,9 @@ class Loop:
                 self.checkpoints.save(history)
                 advance(1)
         self.checkpoints.discard()
-        if self.replay:
+        if self.graphs:
             self.optimiser.zero_grad()
-            self.replay.graph = None
+            self.graphs.graph = None
             torch.cuda.empty_cache()  # no later run could use the recordings' memory
         return history
 
@@ -104,7 +106,7 @@ class Loop:
             notes = learner.method.start_epoch(self._survey, epoch / epochs)
         done = (epoch + np.arange(self.steps) / self.steps) / epochs
         seen: dict[str, list[Tensor]] = defaultdict(list)
-        for losses in (self._replayed if self.replay else self._one_by_one)(rows, done):
+        for losses in (self._replayed if self.replays else self._one_by_one)(rows, done):
             for name, value in losses.items():
                 seen[name].append(value)
         means = {name: torch.stack(values).mean().item() for name, values in seen.items()}
@@ -120,7 +122,6 @@ class Loop:
             yield self._step(items, labels[step], target_rows[step], float(done[step]), decay)
 
     def _replayed(self, rows: dict[str, Array], done: Array) -> list[Losses]:
-        assert self.replay is not None
         (pools, labels), tensor = self._resident, self.learner.tensor
 
         def step(chosen: Tensor, target_rows: Tensor, decay: Tensor) -> Losses:
@@ -128,9 +129,8 @@ class Loop:
             return self._step(items, labels[chosen[0]], target_rows, float(done.mean()), decay)
 
         chosen = tensor(np.stack(list(rows.values()), axis=1))
-        return self.replay.run(
-            step, chosen, tensor(_target_rows(rows)), tensor(_cosine(done)).float()
-        )
+        replay = self.graphs.run if self.graphs else replay_on_tape
+        return replay(step, chosen, tensor(_target_rows(rows)), tensor(_cosine(done)).float())
 
     @cached_property
     def _resident(self) -> tuple[dict[str, Tensor], Tensor]:
@@ -140,7 +140,7 @@ class Loop:
 
     def _can_replay(self) -> bool:
         return (
-            self.device.startswith("cuda")
+            self.device != "mps"
             and world_size() == 1
             and vars(type(self.learner.method)).get("replayable", False)
             and not self.learner.is_backbone
@@ -191,7 +191,7 @@ class Loop:
                 by_rate[rate].append(parameter)
         groups = [{"params": group, "first_lr": rate} for rate, group in by_rate.items()]
         return torch.optim.Adam(
-            groups, weight_decay=settings.weight_decay, fused=True, capturable=bool(self.replay)
+            groups, weight_decay=settings.weight_decay, fused=True, capturable=bool(self.graphs)
         )
 
     def _check_finite(

@@ -1,4 +1,4 @@
-"""Runs an epoch as one recorded CUDA graph.
+"""Runs an epoch on a GPU by repeating one step, recorded as a CUDA graph.
 
 A step of a small network is hundreds of kernels, each of which takes Python longer to launch than
 the GPU to run. A recording is launched at once.
@@ -9,10 +9,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-Losses = dict[str, Tensor]
+from outland.methods.trained import Losses
 
 
-class Replay:
+class GraphReplay:
     def __init__(self, device: str) -> None:
         self.stream = torch.cuda.Stream(device)  # the default stream cannot be recorded
         self.graph: torch.cuda.CUDAGraph | None = None
