@@ -19,6 +19,7 @@ from sklearn.datasets import load_digits
 
 from outland import InputError, OpenSetClassifier
 from outland.training.augment import Augmentation, size_ratio
+from outland.training.ink import Ink, width_ratio
 from outland.training.networks import SOURCE, TARGET, DomainNorm, lay_out_channels
 from outland.training.sampling import draw_balanced_rows, draw_rows, split_held_out
 
@@ -198,3 +199,15 @@ def test_sharded_embedding_equals_that_of_one_process(outland, digits, tmp_path)
     one, two = np.load(tmp_path / "one.npz"), np.load(tmp_path / "two.npz")
     assert one["x"].shape == (5, tiny_siglip.WIDTH)
     assert all(np.array_equal(one[name], two[name]) for name in one)
+
+
+def test_ink_is_light_on_black_whatever_the_colours():
+    stroke = np.zeros((32, 32), dtype=bool)
+    stroke[6:26, 14:18] = True
+    colours = [((250, 250, 250), (0, 0, 0)), ((20, 30, 90), (200, 180, 40)), ((90,) * 3, (99,) * 3)]
+    pixels = np.array([np.where(stroke[..., None], *pair) for pair in colours], dtype=np.uint8)
+    for ink in Ink()(torch.tensor(pixels)).numpy()[..., 0]:
+        assert ink[stroke].min() == 255
+        assert ink[~stroke].max() < 20
+    assert Ink()(torch.full((1, 32, 32, 3), 77)).max() == 0
+    assert [width_ratio(pixels, pixels[:1]), width_ratio(pixels, pixels)] == [0.7, 1]

@@ -75,7 +75,7 @@ def train(
             model = Model(network.as_steps(), *decision, guard=guard)
             return Fit(model, history=history, failures=find_collapse(model, whole))
         example = {"pixels": torch.tensor(task.source[:2])}
-        onnx = to_onnx(network, example, free={0: "items"})
+        onnx = to_onnx(torch.nn.Sequential(learner.read, network), example, free={0: "items"})
         model = Model([], *decision)
         failures = find_no_match(model.judge(evidence.target)[1]) if len(whole.target) else []
         return Fit(model, history=history, network=onnx, failures=failures)

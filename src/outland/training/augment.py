@@ -25,9 +25,9 @@ class Augmentation:
             return pixels
         images = pixels.permute(0, 3, 1, 2).float() / 255
         grid = self._grid(images)
-        # A grey digit lies on black, which is what zooming out should uncover. Other images go on
+        # A digit lies on black, which is what zooming out should uncover. Photographs go on
         # as their edges do: MPS lacks grid_sample's "border" padding, and this clamp is the same.
-        if images.shape[1] > 1:
+        if self.photographs:
             edge = 1 - 1 / images.shape[2]  # trainable encoders take square images
             grid = grid.clamp(-edge, edge)
         images = grid_sample(images, grid, align_corners=False)
@@ -59,8 +59,6 @@ class Augmentation:
         return grid + warp.permute(0, 2, 3, 1)
 
     def _retouch(self, images: Tensor) -> Tensor:
-        if images.shape[1] == 3:  # digits in colour are light on dark as often as the reverse
-            return 0.5 + (images - 0.5) * _signs(images).view(-1, 1, 1, 1)
         # Raising the contrast around a high or a low grey makes strokes thin or thick.
         pivot, contrast = self._uniform(images, 2, len(images), 1, 1, 1).unbind()
         pivot = (0.5 + 0.4 * pivot).clamp(0, 0.9) * images.amax(dim=(1, 2, 3), keepdim=True)

@@ -13,6 +13,7 @@ from outland.encoders.runtimes import processor_has_bf16
 from outland.methods.base import Task
 from outland.methods.trained import Batch, Method
 from outland.training.augment import Augmentation, size_ratio
+from outland.training.ink import Ink, width_ratio
 from outland.training.networks import SOURCE, TARGET, Network
 
 
@@ -27,13 +28,17 @@ class Learner(nn.Module):
         self.target_domain = TARGET if separate else SOURCE
         self.is_backbone = encoder is not None and encoder not in DIGIT_NETWORKS
         self.augment = None if encoder is None else Augmentation(settings.augment, self.is_backbone)
-        if self.augment and self.draws.target and task.source.shape[3] == 1:
+        self.read: nn.Module = Ink() if encoder == "svhn-cnn" else nn.Identity()
+        if self.augment and self.draws.target and encoder == "lenet":
             self.augment = replace(self.augment, shrink=size_ratio(task.source, task.target))
+        elif self.augment and self.draws.target and encoder == "svhn-cnn":
+            self.augment = replace(self.augment, shrink=(width_ratio(task.source, task.target), 1))
 
     def forward(
         self, items: dict[str, Tensor], labels: Tensor, target_rows: Tensor, progress: float
     ) -> dict[str, Tensor]:
         """`items` has `source`, and whichever of the other parts of a `Batch` the method draws."""
+        items = {part: self.read(values) for part, values in items.items()}
         inputs = {part: self._augmented(part, values) for part, values in items.items()}
         features = self._encode(self.network, inputs)
         if "second_target" in features:
@@ -65,7 +70,7 @@ class Learner(nn.Module):
         is_small = self.encoder is None or self.method.head.weight.is_cuda
         size = 16 if self.is_backbone else 2048 if is_small else 256
         change = self.augment if self.augment and part == "source" else nn.Identity()
-        parts = [network(change(self.tensor(items[rows]))) for rows in blocks(len(items), size)]
+        parts = [network(change(self.read(self.tensor(items[rows])))) for rows in blocks(len(items), size)]
         self.network.train(was_training)
         return torch.cat(parts) if parts else self.method.head.weight.new_empty(0, network.width)
 

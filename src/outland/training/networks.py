@@ -53,18 +53,10 @@ def lay_out_channels(module: nn.Module, device: str) -> None:
 
 
 class ScalePixels(nn.Module):
-    """(N, H, W, C) from 0 to 255, to (N, C, H, W) from −1 to 1, or standardised per image."""
-
-    def __init__(self, *, per_image: bool) -> None:
-        super().__init__()
-        self.per_image = per_image
+    """(N, H, W, C) from 0 to 255, to (N, C, H, W) from −1 to 1."""
 
     def forward(self, pixels: Tensor) -> Tensor:
-        x = pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
-        if self.per_image:
-            x = x - x.mean(dim=(2, 3), keepdim=True)
-            x = x / (x.square().mean(dim=(1, 2, 3), keepdim=True) + 1e-3).sqrt()
-        return x
+        return pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
 
 
 class Noise(nn.Module):
@@ -109,15 +101,15 @@ def build_network(encoder: str | None, n_inputs: int, settings: TrainingSettings
     if encoder == "lenet":
         # Pooling comes before the activation, with which it commutes, and so before the norm.
         return Network(
-            ScalePixels(per_image=False),
+            ScalePixels(),
             *(nn.Conv2d(1, 20, 5), nn.MaxPool2d(2), *_activate(20)),
             *(nn.Conv2d(20, 50, 5), nn.MaxPool2d(2), *_activate(50)),
             *(nn.Flatten(), nn.Dropout(0.5), *_dense(800, 500)),
         )
     if encoder == "svhn-cnn":
         return Network(
-            ScalePixels(per_image=True),
-            *(nn.Conv2d(3, 64, 5), *_activate(64), nn.Conv2d(64, 64, 5), *_activate(64)),
+            ScalePixels(),
+            *(nn.Conv2d(1, 64, 5), *_activate(64), nn.Conv2d(64, 64, 5), *_activate(64)),
             *(nn.Conv2d(64, 128, 3, stride=2), *_activate(128)),
             *(nn.Conv2d(128, 128, 3, stride=2), *_activate(128)),
             *(nn.Flatten(), *_dense(3200, 100), *_dense(100, 100)),
