@@ -103,7 +103,7 @@ def test_resume_notices_changed_code_and_data(outland, data):
     np.savez(data / "field.npz", **arrays)
     log, _ = run("classifier+cut")
     assert "for a change of data" in log
-    assert "keep results of my_method:Mine that came from other code or data" in log
+    assert "keep results of my_method:Mine that came from other code, data or" in log
 
 
 def test_resume_notices_changed_weights(sentence_folder, tmp_path):
@@ -117,8 +117,8 @@ def test_resume_notices_changed_weights(sentence_folder, tmp_path):
     )
     protocol = load_protocol(str(tmp_path / "own.toml"))
 
-    def run():
-        asked = Benchmark(protocol, tmp_path, ["classifier+cut"], encoder=str(encoder))
+    def run(seed=0):
+        asked = Benchmark(protocol, tmp_path, ["classifier+cut"], [], str(encoder), [seed])
         run_benchmark(asked, tmp_path / "out", resume=True)
         return results(tmp_path / "out")[0]
 
@@ -127,7 +127,10 @@ def test_resume_notices_changed_weights(sentence_folder, tmp_path):
     weights = load_file(encoder / "model.safetensors")
     weights["embeddings.word_embeddings.weight"] *= -3
     save_file(weights, encoder / "model.safetensors", {"format": "pt"})
-    assert run()["calibration_error"] != first["calibration_error"]
+    with pytest.warns(UserWarning, match="other code, data or weights"):
+        assert run(seed=1) == first
+    run()
+    assert results(tmp_path / "out")[1]["calibration_error"] != first["calibration_error"]
 
 
 def test_a_setting_goes_to_the_methods_that_have_it(data):

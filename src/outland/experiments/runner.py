@@ -69,9 +69,11 @@ def run_benchmark(benchmark: Benchmark, out: Path, *, resume: bool = False) -> s
     for trial in trials:  # a mistyped setting should not wait for its turn
         if trial.split is trials[0].split and trial.options.seed == benchmark.seeds[0]:
             hashes(trial, prepare(trial)[1])
+    weights_of = {}
     for number, trial in enumerate(trials, 1):
         problem, run = prepare(trial)
         row = trial.describe(run, hashes(trial, run))
+        weights_of[row["encoder"]] = row["weights"]
         same = [old for old in rows if old["fingerprint"] == row["fingerprint"]]
         if any(_place(old) == _place(row) for old in same):
             continue
@@ -91,7 +93,7 @@ def run_benchmark(benchmark: Benchmark, out: Path, *, resume: bool = False) -> s
             write_results(out, rows)
     if rank() > 0:
         return ""
-    _warn_of_stale(rows, data_of)
+    _warn_of_stale(rows, data_of, weights_of)
     figures.draw_results(out, rows)
     return "\n\n".join([write_tables(out, protocol, rows), *partial])
 
@@ -102,18 +104,19 @@ def _why_again(row: Row, rows: list[Row]) -> str:
     return f" (again, for a change of {' and '.join(changed)})" if changed else ""
 
 
-def _warn_of_stale(rows: list[Row], data_of: dict[str, str]) -> None:
+def _warn_of_stale(rows: list[Row], data_of: dict[str, str], weights_of: dict[str, str]) -> None:
     """Results that this run did not ask for stay in the tables, whatever has changed."""
     stale = dict.fromkeys(
         str(row["method"])
         for row in rows
         if not row.get("code", "").startswith(outland_hash())
         or row["data"] != data_of.get(row["task"], row["data"])
+        or row["weights"] != weights_of.get(row["encoder"], row["weights"])
     )
     if stale:
         warn(
-            f"The tables keep results of {', '.join(stale)} that came from other code or data; "
-            "run those trials again with --resume."
+            f"The tables keep results of {', '.join(stale)} that came from other code, data or "
+            "weights; run those trials again with --resume."
         )
 
 
