@@ -75,8 +75,8 @@ class Options:
     def method_settings(self) -> Any:
         method = find_method(self.method)
         defaults = {
-            **(method.lenet_settings if self.encoder == "lenet" else {}),
             **(method.digit_settings if self.encoder in DIGIT_NETWORKS else {}),
+            **(method.lenet_settings if self.encoder == "lenet" else {}),
         }
         rule = {"reject": self.reject} if self.reject else {}
         return make_settings(method.Settings, {**defaults, **(self.settings or {}), **rule})
