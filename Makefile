@@ -18,7 +18,7 @@ lint: $(READY)
 
 lock:
 	echo uv | .venv/bin/uv pip compile pyproject.toml - --all-extras --universal \
-		--python-version 3.11 --no-header --no-annotate --quiet --output-file requirements.lock
+		--upgrade --no-header --no-annotate --quiet --output-file requirements.lock
 
 $(READY): pyproject.toml requirements.lock
 	scripts/make-venv
