@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from outland.errors import InputError, OutlandWarning, TrainingError
 from outland.privacy import silence_telemetry
+from outland.timeouts import cap_hub_timeouts
 from outland.version import __version__
 
 silence_telemetry()
+cap_hub_timeouts()
 
 if TYPE_CHECKING:
     from outland.estimator import OpenSetClassifier
