@@ -13,7 +13,6 @@ from outland.encoders.cache import digest
 from outland.encoders.cache_size import mark_used, trim
 from outland.encoders.runtimes import (
     Network,
-    has_openvino,
     onnxruntime_network,
     openvino_network,
     processor_has_bf16,
@@ -163,6 +162,6 @@ def _is_whole(file: Path) -> bool:
 @lru_cache(maxsize=2)
 def _load(graph: Graph, precision: str, *_identity: object) -> Network:
     file = graph.onnx(precision)
-    if precision == "bf16" or (precision == "mixed" and has_openvino()):
-        return openvino_network(file, "bf16" if processor_has_bf16() else "fp32")
+    if precision in ("bf16", "mixed") and processor_has_bf16():
+        return openvino_network(file, "bf16")
     return onnxruntime_network(file)
