@@ -1,7 +1,8 @@
-"""The loops that a user would write: python plain_embed.py FOLDER|FILE.csv OUT.npy [auto|fast]"""
+"""The loops that a user would write: python plain_embed.py FOLDER|FILE.csv OUT.npz ENCODER"""
 
 import csv
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ def dinov2():
     return model, timm.data.create_transform(224, interpolation="bicubic", crop_pct=1.0)
 
 
-def embed_photos(folder, encoder="auto"):
+def photo_loop(folder, encoder):
     model, transform = dinov2() if encoder == "fast" else siglip()
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model.eval().to(device)
@@ -48,15 +49,17 @@ def embed_photos(folder, encoder="auto"):
             return model(batch.to(device))
         return model(batch["pixel_values"][0].to(device)).pooler_output
 
-    loader = DataLoader(Photos(folder, transform), batch_size=32, num_workers=2)
-    with torch.inference_mode():
-        return torch.cat([vectors(batch) for batch in loader]).cpu().numpy()
+    # Started in Python's usual way, each worker would spend seconds on importing torch again.
+    workers = {"num_workers": 2, "multiprocessing_context": "fork"}
+    loader = DataLoader(Photos(folder, transform), batch_size=32, **workers)
+    return torch.inference_mode()(lambda: torch.cat([*map(vectors, loader)]).cpu().numpy())
 
 
-def sentence_model():
+def text_loop(path, encoder):
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer("sentence-transformers/distiluse-base-multilingual-cased-v2")
+    model = SentenceTransformer(encoder)
+    return lambda: model.encode(read_texts(path))
 
 
 def read_texts(path):
@@ -67,9 +70,6 @@ def read_texts(path):
 if __name__ == "__main__":
     allow_torchvision()
     path = Path(sys.argv[1])
-    np.save(
-        sys.argv[2],
-        embed_photos(path, *sys.argv[3:])
-        if path.is_dir()
-        else sentence_model().encode(read_texts(path)),
-    )
+    loop = (photo_loop if path.is_dir() else text_loop)(path, sys.argv[3])
+    started = time.perf_counter()
+    np.savez(sys.argv[2], x=loop(), seconds=time.perf_counter() - started)

@@ -17,7 +17,7 @@ from outland.encoders.base import Compute
 from outland.encoders.mixed.layers import Layers, whole_numbers
 from outland.encoders.mixed.linear import Linear, rotated
 from outland.encoders.mixed.writer import Writer
-from outland.encoders.runtimes import onnxruntime_network
+from outland.encoders.runtimes import has_openvino, onnxruntime_network, openvino_network
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
 
@@ -75,13 +75,34 @@ def test_a_first_use_needs_no_torch(python, tmp_path):
     assert python(FIRST_USE, env={"OUTLAND_CACHE": str(tmp_path)}) == "False"
 
 
-def test_both_runtimes_give_the_same_vectors(monkeypatch):
+@pytest.mark.skipif(not has_openvino(), reason="OpenVINO is installed only on x86")
+def test_both_runtimes_give_the_same_vectors():
     encoder = choose_encoder(Images(PICTURES), None, "fast", "auto", FRESH)
-    usual = encoder.encode(Images(PICTURES), FRESH).values
-    monkeypatch.setattr(graphs, "has_openvino", lambda: False)  # as on an ARM processor
-    monkeypatch.setattr(graphs, "_load", graphs._load.__wrapped__)
     assert encoder.precision == "mixed"
-    assert cosines(encoder.encode(Images(PICTURES), FRESH).values, usual).min() > 0.98
+    file, inputs = encoder.graph().onnx("mixed"), {"pixels": decode(PICTURES[0], 224, 1.0)[None]}
+    ours, theirs = onnxruntime_network(file)(inputs), openvino_network(file, "bf16")(inputs)
+    assert cosines(ours, theirs).min() > 0.98
+
+
+@pytest.mark.parametrize("has_bf16", [False, True])
+def test_openvino_is_used_only_with_bf16(has_bf16, monkeypatch):
+    """Without it, ONNX Runtime is the faster by half."""
+    graph = choose_encoder(Images(PICTURES), None, "fast", "auto", FRESH).graph()
+    monkeypatch.setattr(graphs, "processor_has_bf16", lambda: has_bf16)
+    monkeypatch.setattr(graphs, "openvino_network", lambda *_: "openvino")
+    monkeypatch.setattr(graphs, "onnxruntime_network", lambda *_: "onnxruntime")
+    assert graphs._load.__wrapped__(graph, "mixed") == ("openvino" if has_bf16 else "onnxruntime")
+
+
+@pytest.mark.parametrize("product", ["of_normal", "of_any", "of_gelu"])
+def test_the_largest_codes_do_not_saturate(product, tmp_path):
+    """Without VNNI, pairs of products are summed in 16 bits. 8-bit weights would give half."""
+    layers = Layers(node := Writer(), 1, 1e-6)
+    layer = Linear(np.float32([[1], [-1]]).repeat(64, axis=1), np.zeros(2, np.float32))
+    y = getattr(layers, product)(node.input("x", np.float32, (1, "tokens", 64)), layer)
+    node.save(y, (1, "tokens", 2), tmp_path / "layer.onnx")
+    found = onnxruntime_network(tmp_path / "layer.onnx")({"x": np.full((1, 8, 64), 4.5, "f4")})
+    assert found[0] == approx(np.tile([288, -288], (8, 1)), rel=1e-4)
 
 
 def test_other_encoders_are_refused():

@@ -181,3 +181,39 @@ def test_a_table_of_image_paths_sorts_into_folders(photo_run, tmp_path):
         adapt(source, table, out=photo_run, overwrite=True, encoder="none")
         open_run(photo_run).sort(out := tmp_path / f"sorted-{source.stem}")
         assert sorted(contents(out).values()) == sorted(file.read_bytes() for file in files)
+
+
+def pictures_in_memory():
+    rng = np.random.default_rng(0)
+    return [rng.integers(256, size=(8, 8 + k), dtype=np.uint8) for k in range(6)]
+
+
+def test_pictures_given_in_memory_outlast_answers_and_their_first_folder(tmp_path):
+    pictures, labels = pictures_in_memory(), ["ant", "bee"] * 3
+    adapt(pictures, pictures, y=labels, encoder="none", out=tmp_path / "first")
+    run = open_run(tmp_path / "first")
+    run.answer(dict(enumerate(labels)))
+    run.save(tmp_path / "second")
+    shutil.rmtree(tmp_path / "first")
+    assert open_run(tmp_path / "second").sort(tmp_path / "sorted") == {"ant": 3, "bee": 3}
+    bees = [np.asarray(Image.open(file)) for file in sorted(tmp_path.glob("sorted/bee/*"))]
+    assert [each.tolist() for each in bees] == [each.tolist() for each in pictures[1::2]]
+
+
+def test_texts_given_in_memory_become_a_table(sentence_folder, tmp_path):
+    texts, labels = ["w1 w2", " w3 w4 ", "", "w1 w5\n", "w3 w6"], ["ant", "bee", "ant", "bee"]
+    source, answers = list(filter(None, texts)), dict(zip([0, 1, 3, 4], labels, strict=True))
+    options = {"encoder": str(sentence_folder), "corrections": answers, "out": tmp_path / "run"}
+    for run in adapt(source, texts, y=labels, **options), open_run(tmp_path / "run"):
+        run.sort(tmp_path / "sorted.parquet", overwrite=True)
+        table = pl.read_parquet(tmp_path / "sorted.parquet").fill_null("")
+        assert table["text"].str.strip_chars().to_list() == list(map(str.strip, texts))
+        assert table["label"].to_list() == ["ant", "bee", "", "ant", "bee"]
+
+
+def test_the_copy_of_a_replaced_runs_target_goes_with_it(vector_files, tmp_path):
+    pictures = pictures_in_memory()
+    adapt(pictures, pictures, y=["ant", "bee"] * 3, encoder="none", out=tmp_path / "run")
+    (tmp_path / "run/target.txt").write_text("my own notes")
+    adapt(*vector_files, out=tmp_path / "run", overwrite=True)
+    assert [file.name for file in tmp_path.glob("run/target*")] == ["target.txt"]

@@ -200,3 +200,9 @@ def test_no_network_and_no_weights_says_how_to_supply_them(refusal, tmp_path):
         message = refusal("embed", "pictures.npz", "--out", "x.npz", cwd=tmp_path, env=env)
     assert f"hf download {weights.SIGLIP}" in message
     assert "--encoder FOLDER" in message
+
+
+def test_a_timeout_of_years_does_not_break_a_download(python, folder, tmp_path):
+    with serving(folder, tmp_path / "home") as hub:
+        found = python(FETCH, env=hub.env | {"HF_HUB_ETAG_TIMEOUT": "1500000000"})
+    assert (Path(found) / "model.safetensors").is_file()

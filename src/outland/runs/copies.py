@@ -10,6 +10,8 @@ from outland.data.genes import Cells
 from outland.data.items import Data, Images, Texts, Vectors
 from outland.data.matching import as_table
 
+PICTURES = "target"
+
 
 def write_copy(folder: Path, data: Data, image_columns: tuple[str, ...]) -> str | None:
     """Returns its name, if this kind of data can be kept. Picture files are named, not copied."""
@@ -23,8 +25,8 @@ def write_copy(folder: Path, data: Data, image_columns: tuple[str, ...]) -> str 
         np.savez(folder / "target.npz", x=values)
         return "target.npz"
     if isinstance(data, Images) and not all(isinstance(each, Path) for each in data.values):
-        _write_pictures(folder / "target", data)
-        return "target"
+        _write_pictures(folder / PICTURES, data)
+        return PICTURES
     if isinstance(data, Cells):
         from outland.runs.annotated import plain_anndata, write_anndata
 
@@ -49,16 +51,21 @@ def write_copy(folder: Path, data: Data, image_columns: tuple[str, ...]) -> str 
     return "target.parquet"
 
 
+def carry_copy(copy: Path, folder: Path) -> None:
+    """As it is. Written anew, a folder of pictures would become a list of paths into the old run."""
+    (shutil.copytree if copy.is_dir() else shutil.copyfile)(copy, folder / copy.name)
+
+
 def _write_pictures(folder: Path, images: Images) -> None:
     from PIL import Image
 
     folder.mkdir()
     for row, image in enumerate(images.values):
         path = folder / f"{row:08}.png"
-        if isinstance(image, Path):
-            shutil.copyfile(
-                image, path.with_suffix(image.suffix)
-            ) if image.is_file() else path.touch()
+        if isinstance(image, Path) and image.is_file():
+            shutil.copyfile(image, path.with_suffix(image.suffix))
+        elif isinstance(image, Path):
+            path.touch()
         elif isinstance(image, np.ndarray):
             Image.fromarray(image[:, :, 0] if image.shape[2:] == (1,) else image).save(path)
         else:

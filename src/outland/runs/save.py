@@ -19,7 +19,7 @@ from outland.progress import note
 from outland.record import Record
 from outland.report import render_report
 from outland.runs.audit import audit_rows, write_audit
-from outland.runs.copies import write_copy
+from outland.runs.copies import carry_copy, write_copy
 from outland.runs.sheets import write_sheet
 from outland.store.journal import append_edits, read_edits
 from outland.store.model_folder import write_model
@@ -105,7 +105,9 @@ def write_run(
 def _keep_inputs(run: Record, folder: Path) -> dict[str, Any]:
     """What lets the run find its items again."""
     table, copy = table_encoder(run.fitted.encoder), None
-    if not run.target_path:
+    if not run.target_path and run.folder and (copy := run.facts["target_copy"]):
+        carry_copy(run.folder / copy, folder)
+    elif not run.target_path:
         copy = write_copy(folder, run.target.data, table.images if table else ())
     keys = run.facts.get("source_keys") or (run.source and run.fingerprint(run.source))
     target = run.target_path and str(run.target_path.resolve())

@@ -11,13 +11,14 @@ from outland.data.folders import TABLE_SUFFIXES
 from outland.data.h5ad import SUFFIX, cell_names, is_anndata
 from outland.data.identity import Roster
 from outland.data.inputs import path_of
-from outland.data.items import Items
+from outland.data.items import Items, Texts
 from outland.data.matching import as_table
 from outland.data.read import is_table
 from outland.errors import InputError
 from outland.files import check_apart, split_sheet
 from outland.record import Record
 from outland.report.content import images_of
+from outland.runs.copies import PICTURES
 from outland.runs.outputs import check_out
 from outland.runs.sorted_images import UNREADABLE, write_folders
 from outland.store.predictions_file import PredictionRows
@@ -43,6 +44,10 @@ def sort(run: Record, out: Path, *, overwrite: bool = False) -> Counter[str]:
     table: Any = target if target and is_table(target, run.columns, features) else None
     if not target and (given := as_table(items.data)):
         table = given.cells
+    elif not target and isinstance(items.data, Texts):
+        import polars as pl
+
+        table = pl.DataFrame({"text": items.data.values})
     if table is not None and out.suffix.lower() in TABLE_SUFFIXES:
         from outland.runs.sorted_table import write_table
 
@@ -93,13 +98,16 @@ def _check_outside(out: Path, run: Path | None, *inputs: Path) -> None:
 
 def _rows_of(predictions: PredictionRows, run: Record, items: Items) -> Array:
     """Where each predicted item stands in the target now."""
-    then, target = run.roster, run.target_path
+    then, target = run.roster, run.target_path or "The target"
     if then.is_numbered and not then.keys.any():
         raise InputError(
             f"{target} has changed since the run, so its rows may no longer be those that were "
             "labelled; give the original with --target, or adapt again."
         )
-    now = Roster(items.names, run.keys_of(items.data)).find(then)
+    # The run's own copy is in its order, but its trimmed texts and PNG files have other keys.
+    is_copy = isinstance(items.data, Texts) or run.facts.get("target_copy") == PICTURES
+    keys = then.keys if is_copy and not run.target_path else run.keys_of(items.data)
+    now = Roster(items.names, keys).find(then)
     named = then.rows_named(predictions.items)
     rows = [now.get(named.get(row, -1), -1) for row in range(len(predictions.items))]
     if -1 in rows:

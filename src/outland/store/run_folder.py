@@ -43,6 +43,7 @@ def whole_run(out: Path, *, overwrite: bool) -> Iterator[Path]:
 
 def _keep_additions(old: Path, new: Path) -> None:
     own = {old: {entry.name for entry in new.iterdir()} - {MODEL}, old / MODEL: set(MODEL_FILES)}
+    own[old].add(read_summary(old).get("target_copy") or "")
 
     def link(source: str, destination: str) -> None:
         try:
