@@ -1,10 +1,14 @@
 """An earlier run, or several sources, as the source of a run."""
 
+import shlex
+
 import numpy as np
 import polars as pl
 import pytest
+from test_howtos import blocks
 
 import outland
+from outland.cli import app
 from outland.encoders.base import VectorInput
 from outland.fitting.handover import Handover
 from outland.fitting.shifts import without_shifts
@@ -135,3 +139,21 @@ def test_counts_by_a_date_column(clusters, days, first_name, count):
     assert len(periods) == count
     assert periods[0]["name"] == first_name
     assert sum(sum([*p["classes"].values(), *p["groups"].values()]) for p in periods) == len(target)
+
+
+@pytest.mark.parametrize("page", ["next-month.md", "another-site.md"])
+def test_the_how_tos(page, clusters, tmp_path, monkeypatch):
+    topics = {"ant": "billing", "bee": "delivery", "cat": "returns", "dog": "outage"}
+    sources, targets = ["labelled", "other_labelled"], ["february", "march", "april", "here", "there"]
+    for k, name in enumerate([*sources, *targets]):
+        x, y = clusters(KNOWN if name in sources else [*KNOWN, "dog"], shift=0.3 * k, seed=k)
+        table = pl.DataFrame(x).with_columns(topic=pl.Series(y).replace(topics))
+        dates = np.datetime64("2026-04-01") + np.arange(len(y)) % 30
+        table = table if name in sources else table.with_columns(date=dates.astype(str))
+        table.write_csv(tmp_path / f"{name}.csv")
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(blocks(page, "sh")).splitlines():
+        app(shlex.split(line)[1:], standalone_mode=False)
+    exec("\n".join(blocks(page, "python")), {})
+    last, name = ("apr", "april") if page == "next-month.md" else ("theirs", "there")
+    assert outland.open(last).evaluate(f"{name}.csv", label="topic")["hos"] > 95
