@@ -1,6 +1,7 @@
 """The precision `mixed`. Whole networks are compared with their libraries in test_encoders.py."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -16,6 +17,7 @@ from outland.encoders import choose_encoder, graphs
 from outland.encoders.base import Compute
 from outland.encoders.mixed.layers import Layers, whole_numbers
 from outland.encoders.mixed.linear import Linear, rotated
+from outland.encoders.mixed.merging import merged
 from outland.encoders.mixed.writer import Writer
 from outland.encoders.runtimes import has_openvino, onnxruntime_network, openvino_network
 
@@ -60,6 +62,20 @@ def test_a_loud_token_is_not_clipped_and_harms_no_other(product, tmp_path):
     rounded, exact = network({"x": x}), x @ layer.weight.T + 1
     assert (np.linalg.norm(rounded - exact, axis=1) < 0.03 * np.linalg.norm(exact, axis=1)).all()
     assert np.array_equal(network({"x": x[:1]}), rounded[:1])
+
+
+@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino"][: 1 + has_openvino()])
+def test_merging_equal_tokens_changes_no_attention(runtime, tmp_path):
+    rng, layers = np.random.default_rng(0), Layers(node := Writer(), 1, 1e-6)
+    x = rng.normal(size=(5, 16)).astype(np.float32)[[0, 1, 2, 2, 3, 4, 2]]
+    fewer, log_sizes = merged(layers, node.input("x", np.float32, (1, 7, 16)), (7, 16), 2)
+    scores = node("Transpose", node("MatMul", fewer, np.eye(16, 1)), perm=[0, 2, 1])
+    pooled = node("MatMul", replace(layers, log_sizes=log_sizes).softmax(scores), fewer)
+    node.save(node("Concat", pooled, fewer, axis=1), (1, 6, 16), file := tmp_path / "merge.onnx")
+    network = openvino_network(file, "fp32") if runtime == "openvino" else onnxruntime_network(file)
+    pooled, *kept = network({"x": x[None]})[0]
+    assert np.sort(np.array(kept)[:, 0]) == approx(np.unique(x[:, 0]), abs=1e-6)
+    assert pooled == approx(np.exp(x[:, 0]) @ x / np.exp(x[:, 0]).sum(), abs=1e-5)
 
 
 FIRST_USE = """

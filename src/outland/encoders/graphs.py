@@ -123,7 +123,7 @@ class Graph:
 
 
 def mixed_graph(name: str, locate: Callable[[str], Path]) -> Graph:
-    return Graph(name, locate, _convert_to_mixed, variant="mixed", first=MIXED)
+    return Graph(name, locate, _convert_to_mixed, variant=MIXED, first=MIXED)
 
 
 def _convert_to_mixed(source: Path, folder: Path) -> dict[str, Any]:

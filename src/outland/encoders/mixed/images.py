@@ -5,6 +5,7 @@ than the rest, and one step for all would round the rest away. The first block i
 drawings, that would change the vectors ten times as much as rounding all the others.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,10 +16,14 @@ from PIL import Image
 from outland.arrays import Array
 from outland.encoders.mixed.layers import Layers
 from outland.encoders.mixed.linear import Checkpoint, Linear, rotated
+from outland.encoders.mixed.merging import merged
 from outland.encoders.mixed.writer import Value, Writer
 from outland.encoders.weights import IMAGE_HALF, IMAGENET, siglip_config
 
 _DINOV2_SIZE, _DINOV2_DEPTH, _DINOV2_HEADS = 224, 12, 6
+# Of SigLIP's tokens, half-way through. That changes its vectors about as much as int8 does; merging
+# earlier, or merging DINOv2's, changes them several times as much.
+_MERGED_SHARE = 0.4
 
 
 class _Block(NamedTuple):
@@ -33,8 +38,12 @@ def write_siglip(source: Path, file: Path) -> dict[str, Any]:
     size, width, layer = config["image_size"], config["hidden_size"], weights.layer
     layers = Layers(node := Writer(), config["num_attention_heads"], 1e-6, "tanh")
     x = _patches(layers, layer("embeddings.patch_embedding"), size, (0.5,) * 3, (0.5,) * 3)
-    x = node("Add", x, rotated(weights["embeddings.position_embedding.weight"]))
-    for k in range(config["num_hidden_layers"]):
+    places = weights["embeddings.position_embedding.weight"]
+    x, depth = node("Add", x, rotated(places)), config["num_hidden_layers"]
+    for k in range(depth):
+        if k == depth // 2:
+            x, log_sizes = merged(layers, x, places.shape, int(_MERGED_SHARE * len(places)))
+            layers = replace(layers, log_sizes=log_sizes)
         at = f"encoder.layers.{k}"
         qkv = layer(*(f"{at}.self_attn.{part}_proj" for part in "qkv"))
         block = _Block(
@@ -115,7 +124,7 @@ def _pooled(layers: Layers, x: Value, weights: Checkpoint) -> Value:
     asked = (query.weight @ weights["head.probe"].ravel() + query.bias).reshape(heads, 1, -1)
     sought = asked @ key.weight.reshape(heads, -1, width) * (heads / width) ** 0.5
     scores = node("Transpose", node("MatMul", x, sought[:, 0].T), perm=[0, 2, 1])
-    x = node("Reshape", node("MatMul", node("Softmax", scores, axis=-1), x), [heads, 1, width])
+    x = node("Reshape", node("MatMul", layers.softmax(scores), x), [heads, 1, width])
     x = node("MatMul", x, value.weight.reshape(heads, -1, width).transpose(0, 2, 1))
     x = node("Add", node("Reshape", x, [1, width]), value.bias)
     return layers.exact(x, weights.layer("head.attention.out_proj"))

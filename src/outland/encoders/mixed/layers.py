@@ -26,6 +26,7 @@ class Layers:
     heads: int
     epsilon: float
     gelu: str = "none"  # its approximation
+    log_sizes: Value | None = None  # once tokens have been merged
 
     def norm(self, x: Value, *scale_and_shift: Array) -> Value:
         return self.node("LayerNormalization", x, *scale_and_shift, epsilon=self.epsilon)
@@ -62,8 +63,14 @@ class Layers:
             query = self.first_token(query)
         query, value = (node("Transpose", each, perm=[0, 2, 1, 3]) for each in (query, value))
         scores = node("MatMul", query, node("Transpose", key, perm=[0, 2, 3, 1]))
-        x = node("MatMul", node("Softmax", scores, axis=-1), value)
+        x = node("MatMul", self.softmax(scores), value)
         return node("Reshape", node("Transpose", x, perm=[0, 2, 1, 3]), [0, 0, width])
+
+    def softmax(self, scores: Value) -> Value:
+        """A merged token draws the attention of all that it stands for."""
+        if self.log_sizes:
+            scores = self.node("Add", scores, self.log_sizes)
+        return self.node("Softmax", scores, axis=-1)
 
     def first_token(self, x: Value) -> Value:
         return self.node("Slice", x, [0], [1], [1])

@@ -25,13 +25,14 @@ class Writer:
         self._model.graph.input.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
-    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> Value:
-        """An input that is no `Value` becomes a constant."""
+    def __call__(self, operator: str, *inputs: Any, output: int = 0, **attributes: Any) -> Value:
+        """An input that is no `Value` becomes a constant. `output` chooses among several."""
         graph = self._model.graph
         names = [each if isinstance(each, Value) else self._constant(each) for each in inputs]
-        output = f"{operator}_{len(graph.node)}"
-        graph.node.append(helper.make_node(operator, names, [output], output, **attributes))
-        return output
+        name = f"{operator}_{len(graph.node)}"
+        outputs = [*(f"unused_{k}_of_{name}" for k in range(output)), name]
+        graph.node.append(helper.make_node(operator, names, outputs, name, **attributes))
+        return name
 
     def save(self, vectors: Value, shape: Sequence[int | str], file: Path) -> None:
         graph = self._model.graph
