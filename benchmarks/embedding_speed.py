@@ -33,9 +33,9 @@ def embed(path, scratch, encoder, *options):
 def compare(job, data, path, scratch, encoder, *options):
     """Whole processes; then without the start of either, which a longer job would not feel."""
     choose_encoder(data, None, encoder, "auto", FRESH).encode(data.take(slice(0, 4)), FRESH)
-    theirs = process(sys.executable, plain_embed.__file__, path, scratch / "x.npz", encoder)[0]
-    their_loop = float(np.load(scratch / "x.npz")["seconds"])
     ours = embed(path, scratch, encoder, "--no-cache", *options)
+    theirs = process(sys.executable, plain_embed.__file__, path, scratch / "plain.npz", encoder)[0]
+    their_loop = float(np.load(scratch / "plain.npz")["seconds"])
     report(job, ours, "plain", theirs)
     one = embed(write(data.take(slice(0, 1)), scratch), scratch, encoder, "--no-cache", *options)
     report(f"{job}, without the start", ours - one, "plain", their_loop)

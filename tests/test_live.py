@@ -74,7 +74,7 @@ def test_rows_get_the_answers_of_their_file(table, rows, tmp_path):
         (b'{"size": ', "is not JSON"),
         (b'"caf\xe9"', "not UTF-8"),
         (b'"\\ud800"', "not UTF-8"),
-        (b"[" * 5000, "nested too deeply"),
+        pytest.param(b'{"a":' * 1400 + b"1" + b"}" * 1400, "nested too deeply", id="deep"),
         (b"1" * 30_000, "longer than 9,000 bytes"),
         ([1, 2], "give an object"),
         ({"size": float("nan")}, "has NaN in the column 'size'"),

@@ -4,6 +4,7 @@ Always a whole half: asking for the rows of a few tokens would tell the hub the 
 """
 
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 
 from outland.encoders.tensor_files import as_own_file, is_whole, read_entries
@@ -41,9 +42,26 @@ def fetch_half(half: str) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             if not holds_it(folder):  # another process may have fetched it meanwhile
+                _check_serves_parts()
                 _download(half, folder)
         return folder
     return fetch(SIGLIP, [_WEIGHTS, *_BESIDE[half]])
+
+
+def _check_serves_parts() -> None:
+    """From a mirror that does not, the hub's client would fetch the whole file for every part."""
+    from huggingface_hub import get_session, hf_hub_url
+    from huggingface_hub.constants import HF_HUB_DOWNLOAD_TIMEOUT
+    from huggingface_hub.utils import build_hf_headers
+
+    with get_session().stream(
+        "GET",
+        hf_hub_url(SIGLIP, _WEIGHTS, revision=REVISIONS[SIGLIP]),
+        headers=build_hf_headers() | {"Range": "bytes=0-0"},
+        timeout=HF_HUB_DOWNLOAD_TIMEOUT,
+    ) as answer:
+        if answer.status_code != HTTPStatus.PARTIAL_CONTENT:
+            raise OSError(f"The hub answers a request for a part with {answer.status_code}.")
 
 
 def _download(half: str, folder: Path) -> None:

@@ -67,6 +67,8 @@ class LineReader:
             line.form = kind, size
         except InputError as error:
             line.error = str(error)
+        except RecursionError:
+            line.error = "This line is nested too deeply; send a flatter one."
         return line
 
     def data(self, lines: Sequence[Line]) -> Data:
@@ -161,8 +163,8 @@ def _parsed(raw: bytes) -> Any:
             json.dumps(value, ensure_ascii=False).encode()
     except UnicodeError:
         raise InputError("This line is not UTF-8; send it in that encoding.") from None
-    except (ValueError, RecursionError) as error:
-        reason = getattr(error, "msg", "it is nested too deeply, or a number is too long")
+    except ValueError as error:
+        reason = getattr(error, "msg", "a number is too long")
         raise InputError(f"This line is not JSON ({reason}); send one value a line.") from None
     return value
 

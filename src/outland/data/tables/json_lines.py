@@ -42,12 +42,13 @@ def _blocks(path: Path) -> Iterator[list[tuple[int, dict[str, Any]]]]:
 
 def _row(line: str, path: Path, number: int) -> dict[str, Any]:
     try:
-        row = json.loads(line)
+        if isinstance(row := json.loads(line), dict):
+            return dict(flat(row)) if dict in map(type, row.values()) else row
     except ValueError:
-        row = None
-    if not isinstance(row, dict):
-        raise InputError(f"{path}, line {number}, is not a JSON object; give one on each line.")
-    return dict(flat(row)) if dict in map(type, row.values()) else row
+        pass
+    except RecursionError:
+        raise InputError(f"{path}, line {number}, is nested too deeply; flatten it.") from None
+    raise InputError(f"{path}, line {number}, is not a JSON object; give one on each line.")
 
 
 def flat(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
