@@ -55,28 +55,39 @@ def model(data, first):
     row("mean", np.mean(list(found.values()), axis=(0, 1)))
 
 
+def review(run, truth, known):
+    """Ten questions, answered rightly."""
+    rows = run.question_rows(10)
+    run.answer_rows({k: truth[k] if truth[k] in known else "unknown" for k in rows})
+
+
 def gas_chain(batches, known):
-    """The HOS of each later batch: adapted from the first one, and from the run before it."""
-    labelled = source = batches[0].filter(pl.col("gas").is_in(known))
+    """The HOS of each later batch: from the first one, from the run before, and from the run before
+    once that has had ten answers."""
+    labelled, chained, reviewed = batches[0].filter(pl.col("gas").is_in(known)), None, None
     for batch in batches[1:]:
         target, truth = batch.drop("gas"), batch["gas"].to_numpy()
         direct = outland.adapt(labelled, target, label="gas")
-        source = direct if source is labelled else outland.adapt(source, target)
-        yield score(direct, truth, known), score(source, truth, known)
+        chained, reviewed = (
+            outland.adapt(run or labelled, target, label="gas") for run in (chained, reviewed)
+        )
+        yield [score(run, truth, known) for run in (direct, chained, reviewed)]
+        review(reviewed, truth, known)
 
 
 def gas(data, first):
-    print("Known gases: mean HOS from the first batch each time, and in a chain")
+    print("Known gases: mean HOS from the first batch, in a chain, and in a reviewed chain")
     batches = [pl.read_csv(file) for file in sorted(data.glob("gas_drift/batch*.csv"))]
     triples = list(itertools.combinations(sorted(set(batches[0]["gas"])), 3))
     found = {known: np.mean(list(gas_chain(batches, known)), axis=0) for known in triples}
     row(", ".join(STATED_GASES), found.pop(STATED_GASES))
-    row(f"the other {len(found)} triples", np.mean(list(found.values()), axis=0))
-    gains = np.diff(list(found.values()))
+    others = np.array(list(found.values()))
+    row(f"the other {len(found)} triples", others.mean(axis=0))
+    gains = others[:, 1] - others[:, 0]
     print(f"The chain wins {np.sum(gains > 0)} of them; its worst change is {gains.min():.1f}")
 
 
-def six_months(table, seed):
+def six_months(table, seed, is_reviewed):
     """Twenty labelled topics, and two more each month, which three answers each give a name."""
     random, labels = np.random.default_rng(seed), table["label"].to_numpy()
     topics = [t for t in random.permutation(np.unique(labels)) if np.sum(labels == t) >= 150][:32]
@@ -101,14 +112,17 @@ def six_months(table, seed):
             rows = np.flatnonzero(truth == topic)
             rows = rows[np.argsort(found[rows] != "unknown", kind="stable")[:3]]
             run.answer_rows(dict.fromkeys(rows.tolist(), topic))
+        if is_reviewed:
+            review(run, truth, [*known, *named, *new])
 
 
 def months(data, first):
     print("Month: recall of the first topics, of those named earlier, and new ones called unknown")
     table = pl.concat(map(pl.read_csv, sorted(data.glob("banking77/*.csv"))))
-    found = np.mean([list(six_months(table, seed)) for seed in range(first, first + 20)], axis=0)
-    for month, figures in enumerate(found, 1):
-        row(month, figures)
+    for is_reviewed in False, True:
+        chains = [list(six_months(table, seed, is_reviewed)) for seed in range(first, first + 10)]
+        for month, figures in enumerate(np.mean(chains, axis=0), 1):
+            row(f"{month}{', with ten more answers a month' * is_reviewed}", figures)
 
 
 def people(data, first):

@@ -16,6 +16,7 @@ from outland.sources.groups import EarlierGroups
 
 _MOST_ANSWERS = 100_000
 _RECENT = 100  # items of a class that runs have labelled, or as many as people have
+_WELL_KNOWN = 20  # labelled items, which outline a class on their own
 _MEMBERS, _WAITING_MEMBERS = 100, 12  # of a group of the last run, and of an older one
 _ALL_MEMBERS = 1500  # of either kind
 
@@ -76,13 +77,24 @@ def carried_examples(run: Record) -> Examples:
     accepted = ~run.labelled.rejected[rows] & (is_given | (not run.facts["failures"]))
     every = source + replace(target, is_given=is_given).take(np.flatnonzero(accepted))
 
-    kept = [np.flatnonzero(every.is_given)]
+    kept, points = [np.flatnonzero(every.is_given)], run.predictor.model.features(every.vectors)
     order = np.lexsort((np.random.default_rng(0).random(len(every)), -every.domains))
     for label in np.unique(every.labels):
         members = order[every.labels[order] == label]
-        count = max(_RECENT, every.is_given[members].sum())
-        kept.append(members[~every.is_given[members]][:count])
+        given = members[every.is_given[members]]
+        recent = members[~every.is_given[members]][: max(_RECENT, len(given))]
+        # Otherwise they would add little but their mistakes, which then attract more of the kind.
+        if len(given) < _WELL_KNOWN or _has_moved(points[given], points[recent]):
+            kept.append(recent)
     return every.take(np.sort(np.concatenate(kept))).bounded()
+
+
+def _has_moved(before: Array, now: Array) -> bool:
+    """Whether the means lie further apart than chance explains, twice over."""
+    if not len(now):
+        return False
+    by_chance = before.var(axis=0).sum() * (1 / len(before) + 1 / len(now))
+    return bool(np.sum((now.mean(axis=0) - before.mean(axis=0)) ** 2) > 2 * by_chance)
 
 
 def _carried_groups(run: Record) -> EarlierGroups:
