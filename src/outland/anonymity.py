@@ -6,7 +6,6 @@ import math
 import numpy as np
 
 from outland.arrays import Array
-from outland.geometry import cluster_sums, distinct_rows, k_means, on_sphere
 
 FEWEST = 5  # items behind a stored point, unless the user asks to keep items
 _LEAST_BLUR = 1 / 8  # of the spread of all items, where no class shows a spread of its own
@@ -21,6 +20,8 @@ def means_of_several(
     with fewer items gets a stand-in: their mean, moved as far as an item lies from its class's.
     The order of the rows does not matter.
     """
+    from outland.geometry import cluster_sums, distinct_rows  # `predict` imports this module
+
     clusters = np.zeros(len(labels), dtype=np.int64)
     means: list[Array] = [np.zeros((0, vectors.shape[1]), np.float32)]
     names: list[object] = []
@@ -47,6 +48,8 @@ def means_of_several(
 
 def clusters_of_several(items: Array, size: int, fewest: int) -> Array:
     """k-means of distinct items, after which the clusters that are too small join their nearest."""
+    from outland.geometry import cluster_sums, k_means, on_sphere
+
     count = min(math.ceil(len(items) / size), len(items) // fewest)
     if count < 2:
         return np.zeros(len(items), dtype=np.int64)

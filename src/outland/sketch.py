@@ -12,12 +12,9 @@ import numpy as np
 
 from outland.anonymity import FEWEST, means_of_several
 from outland.arrays import Array, balanced_rows, dense, is_sparse
-from outland.geometry import TINY, distinct_rows, principal_axes
 from outland.model import transform
 from outland.model.columns import CodesToGaps
 from outland.model.step import Step
-from outland.scaling.gaps import filled
-from outland.scaling.parts import are_measurements, typical_sizes
 
 _DIRECTIONS = 64
 _MOST_NUMBERS = 1_500_000  # in the means, and again in the directions
@@ -41,6 +38,11 @@ class Sketch:
 
     @classmethod
     def of(cls, vectors: Array, labels: Array, scaling: Sequence[Step], fewest: int) -> "Sketch":
+        # Not at the top: `predict` reads a sketch, and should not wait for SciPy.
+        from outland.geometry import TINY, distinct_rows
+        from outland.scaling.gaps import filled
+        from outland.scaling.parts import are_measurements, typical_sizes
+
         columns = _usual_columns(vectors, fewest) if is_sparse(vectors) else None
         if columns is None:
             values = transform([each for each in scaling if isinstance(each, CodesToGaps)], vectors)
@@ -104,6 +106,8 @@ def _usual_columns(vectors: Array, fewest: int) -> Array:
 
 def _shape(residuals: Array, count: int) -> tuple[Array, Array]:
     """The main directions times their spreads, and each column's spread apart from them."""
+    from outland.geometry import principal_axes
+
     directions = residuals[:0]
     if count and residuals.any():
         axes = principal_axes(residuals, count, 0 * residuals[0])[1]
