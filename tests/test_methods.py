@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.distance import cdist
 
 from outland import InputError, Method, OpenSetClassifier, TrainingError, check_method
 from outland.methods import METHODS, find_method
 from outland.methods.base import DirectMethod, Fit
 from outland.methods.trained import TrainingSettings
-from outland.model import Model
+from outland.model import Model, transform
 from outland.model.layers import Affine, Softmax
 from outland.model.scores import Sigmoid
 
@@ -50,6 +51,30 @@ def test_tiny_inputs_and_no_target(method, clusters):
     for target in None, x[:1]:
         model = OpenSetClassifier(method, background=["fox"], settings=quick(method))
         assert np.isfinite(model.fit(x, y, X_target=target).unknown_score(x[:1])).all()
+
+
+def nearest_stored_row(method, clusters):
+    """How near any row of any array in the model comes to an item, as the step is given it."""
+    x, y = clusters(["ant", "bee", "fox"], each=11)
+    target, _ = clusters(["ant", "bee", "dog"], each=12, seed=1)
+    rule = {"reject": "osvm"} if method == "ati" else {}
+    estimator = OpenSetClassifier(method, background=["fox"], settings=quick(method) | rule)
+    model = estimator.fit(x, y, X_target=None if method == "ati" else target).predictor_.model
+    gaps = [np.inf]
+    for chain in [*model.trunk, *model.classes], [*model.trunk, *model.unknown], model.guard:
+        items = transform(model.scaling, np.concatenate([x, target]))
+        for step in chain:
+            for stored in vars(step).values():
+                for rows in np.atleast_2d(stored), np.atleast_2d(stored).T:
+                    if rows.shape[1] == items.shape[1] >= x.shape[1]:
+                        gaps.append(cdist(rows, items, "cosine").min())
+            items = step(items)
+    return min(gaps)
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "auto"])
+def test_a_model_holds_no_item(method, clusters):
+    assert nearest_stored_row(method, clusters) > 1e-4
 
 
 def test_fits_repeat_and_leave_torch_as_it_was(clusters):

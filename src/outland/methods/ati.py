@@ -55,7 +55,9 @@ class Ati(DirectMethod):
             decision = _votes(source, labels, settings.svm_c * _PAPERS_WIDTH / source.shape[1])
         else:
             known = labels < task.n_classes
-            decision = fit_osvm(source[known], labels[known], settings.min_inclusion, task.seed)
+            decision = fit_osvm(
+                source[known], labels[known], settings.min_inclusion, task.seed, task.fewest
+            )
         model = Model([], *decision, guard=guard)
         return Fit(model, failures=find_collapse(model, task))
 

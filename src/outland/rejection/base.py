@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from outland.anonymity import FEWEST
 from outland.arrays import Array
 from outland.model.layers import Affine, Columns, Softmax
 from outland.model.scores import LastMargin, Sigmoid
@@ -38,6 +39,7 @@ class Evidence:
     background: Array
     seed: int
     target: Array = field(default_factory=lambda: np.empty((0, 0)))
+    fewest: int = FEWEST  # items behind any point that the model stores
 
 
 class Decision(NamedTuple):

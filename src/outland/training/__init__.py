@@ -99,6 +99,7 @@ def _evidence(learner: Learner, task: Task, held_out: Array) -> Evidence:
         background=features(background),
         seed=task.seed,
         target=features(target, "target"),
+        fewest=task.fewest,
     )
 
 
