@@ -40,7 +40,9 @@ class ClassifierWithCut(DirectMethod):
 
 
 def _classifier(vectors: Array, labels: Array) -> Affine:
-    fitted = LogisticRegression(C=10, class_weight="balanced", max_iter=300).fit(vectors, labels)
+    fitted = LogisticRegression(alpha=0.1, class_weight="balanced", max_iter=300).fit(
+        vectors, labels
+    )
     signs = np.array([-0.5, 0.5]) if len(fitted.classes_) == 2 else 1  # two classes get one column
     return Affine(fitted.coef_.T * signs, fitted.intercept_ * signs)
 
