@@ -164,7 +164,9 @@ class Kase(SourceOnly):
         loss = 10 * consistency + 0.1 * (teacher.amax(dim=1) > 0.6).float().mean() * balance
         for wanted, each in enumerate([self.head(source), background]):
             guess = self.detector(each.detach().softmax(dim=1))
-            loss = loss + 5 * binary_cross_entropy_with_logits(guess, torch.full_like(guess, wanted))
+            loss = loss + 5 * binary_cross_entropy_with_logits(
+                guess, torch.full_like(guess, wanted)
+            )
         return loss - 5 / self.k * entropy(background).mean()
 
     @torch.no_grad()

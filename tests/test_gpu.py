@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-
 from sklearn.datasets import load_digits, load_sample_images
 
 from outland import OpenSetClassifier
@@ -18,7 +17,10 @@ def likeness_to_the_processor(data, name):
     """The least cosine between an item's vectors from the GPU and from the processor."""
     a, b = (
         choose_encoder(data, None, name, precision, compute).encode(data, compute).values
-        for precision, compute in (("auto", Compute("cuda", False)), ("fp32", Compute("cpu", False)))
+        for precision, compute in (
+            ("auto", Compute("cuda", False)),
+            ("fp32", Compute("cpu", False)),
+        )
     )
     assert not np.array_equal(a, b)
     return ((a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)).min()

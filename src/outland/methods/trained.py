@@ -30,6 +30,7 @@ class TrainingSettings:
     )
     augment: float = setting(1.0, "strength of random changes to source images")
     augment_target: float = setting(0.0, "strength of random changes to target images")
+    ink: bool = setting(True, "svhn-cnn: read digits as light strokes on black, not in colour")
     noise: float = setting(0.0, "added to frozen vectors, whose entries are of order 1")
     finetune: bool = setting(False, "train the pretrained image encoder too")
     backbone_rate: float = setting(1e-5, "the learning rate of that encoder")

@@ -133,7 +133,9 @@ def spread(cosines: Array) -> Array:
     """What to add to each cluster's logit, cos/ε, so that all of them are about equally full."""
     items, clusters = map(ot.unif, cosines.shape)
     options = {"numItermax": _CLUSTER_ROUNDS, "warn": False, "log": True}
-    return np.asarray(np.log(ot.sinkhorn(items, clusters, -cosines, _CLUSTER_BLUR, **options)[1]["v"]))
+    return np.asarray(
+        np.log(ot.sinkhorn(items, clusters, -cosines, _CLUSTER_BLUR, **options)[1]["v"])
+    )
 
 
 def _array(values: Tensor) -> Array:

@@ -25,9 +25,9 @@ class Augmentation:
             return pixels
         images = pixels.permute(0, 3, 1, 2).float() / 255
         grid = self._grid(images)
-        # A digit lies on black, which is what zooming out should uncover. Photographs go on
+        # A grey digit lies on black, which is what zooming out should uncover. Other images go on
         # as their edges do: MPS lacks grid_sample's "border" padding, and this clamp is the same.
-        if self.photographs:
+        if images.shape[1] > 1:
             edge = 1 - 1 / images.shape[2]  # trainable encoders take square images
             grid = grid.clamp(-edge, edge)
         images = grid_sample(images, grid, align_corners=False)

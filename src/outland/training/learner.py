@@ -28,10 +28,10 @@ class Learner(nn.Module):
         self.target_domain = TARGET if separate else SOURCE
         self.is_backbone = encoder is not None and encoder not in DIGIT_NETWORKS
         self.augment = None if encoder is None else Augmentation(settings.augment, self.is_backbone)
-        self.read: nn.Module = Ink() if encoder == "svhn-cnn" else nn.Identity()
+        self.read: nn.Module = Ink() if encoder == "svhn-cnn" and settings.ink else nn.Identity()
         if self.augment and self.draws.target and encoder == "lenet":
             self.augment = replace(self.augment, shrink=size_ratio(task.source, task.target))
-        elif self.augment and self.draws.target and encoder == "svhn-cnn":
+        elif self.augment and self.draws.target and isinstance(self.read, Ink):
             self.augment = replace(self.augment, shrink=(width_ratio(task.source, task.target), 1))
 
     def forward(
@@ -70,7 +70,10 @@ class Learner(nn.Module):
         is_small = self.encoder is None or self.method.head.weight.is_cuda
         size = 16 if self.is_backbone else 2048 if is_small else 256
         change = self.augment if self.augment and part == "source" else nn.Identity()
-        parts = [network(change(self.read(self.tensor(items[rows])))) for rows in blocks(len(items), size)]
+        parts = [
+            network(change(self.read(self.tensor(items[rows]))))
+            for rows in blocks(len(items), size)
+        ]
         self.network.train(was_training)
         return torch.cat(parts) if parts else self.method.head.weight.new_empty(0, network.width)
 

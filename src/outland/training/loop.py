@@ -21,12 +21,12 @@ from outland.methods.trained import Batch, Losses
 from outland.processes import rank, world_size
 from outland.progress import progress
 from outland.training.checkpoints import Checkpoints, History, checkpoint_path
+from outland.training.cuda_graph import GraphReplay
 from outland.training.learner import Learner
 from outland.training.mix import source_mix
 from outland.training.networks import lay_out_channels
-from outland.training.cuda_graph import GraphReplay
-from outland.training.tape import replay_on_tape
 from outland.training.sampling import draw_balanced_rows, draw_rows, steps_per_epoch
+from outland.training.tape import replay_on_tape
 
 _SURVEYED_ITEMS = 2048  # of each domain
 _THRESHOLD_SPEED = 100

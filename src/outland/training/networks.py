@@ -109,7 +109,8 @@ def build_network(encoder: str | None, n_inputs: int, settings: TrainingSettings
     if encoder == "svhn-cnn":
         return Network(
             ScalePixels(),
-            *(nn.Conv2d(1, 64, 5), *_activate(64), nn.Conv2d(64, 64, 5), *_activate(64)),
+            *(nn.Conv2d(1 if settings.ink else 3, 64, 5), *_activate(64)),
+            *(nn.Conv2d(64, 64, 5), *_activate(64)),
             *(nn.Conv2d(64, 128, 3, stride=2), *_activate(128)),
             *(nn.Conv2d(128, 128, 3, stride=2), *_activate(128)),
             *(nn.Flatten(), *_dense(3200, 100), *_dense(100, 100)),

@@ -92,6 +92,8 @@ def _writer(op: Any) -> tuple[Any, list[str]] | None:
 
 def _copy(call: Callable[[], Any], outputs: list[Tensor | None]) -> None:
     result = call()
-    for place, value in zip(outputs, [result] if isinstance(result, Tensor) else result, strict=True):
+    for place, value in zip(
+        outputs, [result] if isinstance(result, Tensor) else result, strict=True
+    ):
         if place is not None:
             place.copy_(value)
