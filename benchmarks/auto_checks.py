@@ -1,6 +1,6 @@
 """What `outland benchmark` does not measure: python auto_checks.py DATA [CHECK ...]
 
-The checks are stability, groups and corrections. DATA is as for `outland benchmark`.
+The checks are stability, groups and names. DATA is as for `outland benchmark`.
 """
 
 import sys
@@ -25,18 +25,20 @@ def problems(data, suite, seed=0):
     return {split.name: make_problem(split, domains, Sampling(), seed) for split in splits}
 
 
-def adapt(problem, corrections=None, **options):
+def adapt(problem, **options):
     source, target = (Items(data, range(len(data))) for data in (problem.source, problem.target))
-    return outland.adapt(source, target, y=problem.labels, corrections=corrections, **options)
+    return outland.adapt(source, target, y=problem.labels, **options)
+
+
+def headline(problem, labels):
+    """HOS, or OS* where nothing is unknown."""
+    scores = open_set_scores(problem.truth, labels, np.unique(problem.labels))
+    return scores.os_star if scores.hos is None else scores.hos
 
 
 def mean_score(tasks, **options):
-    """HOS, or OS* where nothing is unknown."""
-    scores = [
-        open_set_scores(task.truth, adapt(task, **options).labelled.labels, np.unique(task.labels))
-        for task in tasks.values()
-    ]
-    return np.mean([score.os_star if score.hos is None else score.hos for score in scores])
+    runs = ((task, adapt(task, **options)) for task in tasks.values())
+    return np.mean([headline(task, run.labelled.labels) for task, run in runs])
 
 
 def row(name, figures):
@@ -58,24 +60,27 @@ def groups(data):
         row(name, [nmi(found, truth), len(set(found)), len(set(problem.truth[new]))])
 
 
-def corrections(data):
-    print("Task: recall and precision after three random corrections; `printer`, then all classes")
+def names(data):
+    print("Task: recall and precision of a name given to three random items; `printer`, then all")
     for name, problem in problems(data, "office31-a").items():
-        new = np.setdiff1d(problem.truth, problem.labels).tolist()
-        printer = np.mean([name_class(problem, "printer", seed) for seed in range(5)], axis=0)
-        row(name, [*printer, *np.mean([name_class(problem, each, 0) for each in new], axis=0)])
+        run, new = adapt(problem), np.setdiff1d(problem.truth, problem.labels).tolist()
+        printer = [name_class(run, problem.truth, "printer", seed) for seed in range(5)]
+        every = [name_class(run, problem.truth, label, 0) for label in new]
+        row(name, [*np.mean(printer, axis=0), *np.mean(every, axis=0)])
 
 
-def name_class(problem, label, seed):
-    members = problem.truth == label
+def name_class(run, truth, label, seed):
+    members = truth == label
     rows = np.random.default_rng(seed).choice(np.flatnonzero(members), 3, replace=False)
-    named = adapt(problem, dict.fromkeys(rows.tolist(), label)).labelled.labels == label
+    run.answer(dict.fromkeys(rows.tolist(), label))
+    named = run.labelled.labels == label
+    run.undo()
     named, members = np.delete(named, rows), np.delete(members, rows)
     hits = 100 * np.sum(named & members)
     return hits / members.sum(), hits / max(named.sum(), 1)
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (stability, groups, corrections)}
+    checks = {check.__name__: check for check in (stability, groups, names)}
     for chosen in sys.argv[2:] or checks:
         checks[chosen](Path(sys.argv[1]))

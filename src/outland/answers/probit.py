@@ -75,10 +75,10 @@ class Evidence:
 
     def remaining(self, links: Array, items: Array) -> Array:
         """What is left of the correlations `links` between all items and the `items`."""
-        links = links - self.explained @ self.explained[items].T
-        links /= self.spreads[:, None] * self.spreads[items]
-        links[items, np.arange(len(items))] = 1
-        return links
+        left: Array = links - self.explained @ self.explained[items].T
+        left /= self.spreads[:, None] * self.spreads[items]
+        left[items, np.arange(len(items))] = 1
+        return left
 
 
 def _observation(start: Array, means: Array, variances: Array, signs: Array) -> tuple[Array, Array]:

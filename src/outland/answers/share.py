@@ -16,7 +16,7 @@ _DEVIATIONS = 1.645 * TEMPER  # for an interval of 90%
 
 def leaning(before: float, share: float, n_items: int, n_answers: int, any_new: float) -> float:
     """HOS weighs the new items as much as the known ones, however few they are. But there may be
-    none, so the cut looks for them only with the chance, `any_new`, that an answer has shown one."""
+    none, so the cut looks for them only with the chance `any_new` that an answer showed one."""
     balanced = np.log((n_items * (1 - share) + 1) / (n_items * share + 1))
     keen, wary = np.clip(balanced, _LEAST_LEAN, [_MOST_LEAN, before])
     wanted = any_new * keen + (1 - any_new) * wary

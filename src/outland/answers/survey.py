@@ -23,7 +23,7 @@ from outland.model.scores import chance_of_new
 from outland.model.step import Step
 
 _MOST_REMOTE = 1000
-_UNCALIBRATED = 0.6  # the scores of a method that states no interval are too sure to be chances
+_UNCALIBRATED = 0.6  # scores that are no chances tend to be too sure
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,8 @@ class Survey:
         probabilities, unknown = self._scores(belief, new, lean, answers)
         is_unknown = new * belief.names[self.nearest, -1]
         is_unknown[list(answers)] = unknown[list(answers)]
-        share = float(is_unknown.mean(dtype=np.float64))
+        # As before any answer, scores that are no chances are counted rather than added up.
+        share = float(np.mean(is_unknown if self._gives_chances else is_unknown > 0.5, dtype=float))
         below, above = margins(belief, self._likeness, self._weights(answers))
         low, high = np.clip(
             [np.floor(100 * (share - below)), np.ceil(100 * (share + above))], 0, 100
@@ -143,6 +144,11 @@ class Survey:
         interval = float(low / 100), float(high / 100)
         return Fit(model, probabilities, unknown, share, unknown_share_interval=interval, lean=lean)
 
+    @property
+    def _gives_chances(self) -> bool:
+        """A method that states an interval vouches for its scores."""
+        return len(self.shares) > 1
+
     @cached_property
     def _likeness(self) -> Likeness:
         return Likeness.of(self.points, self.probabilities[self.rows])
@@ -151,7 +157,7 @@ class Survey:
     def _levels(self) -> Array:
         """Of each row being new, before any answer."""
         levels = level_of(chance_of_new(self.unknown_scores, self.lean))
-        return levels if len(self.shares) > 1 else _UNCALIBRATED * levels
+        return levels if self._gives_chances else _UNCALIBRATED * levels
 
     def _weights(self, answers: Mapping[int, int]) -> Array:
         """The share of the target that each sampled item stands for, less what is answered."""

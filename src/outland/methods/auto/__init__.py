@@ -45,7 +45,9 @@ class Auto(DirectMethod):
         shift = judgement.shift(sample.source, sample.labels, target)
         source = given(sample.source + shift, sample.classes[sample.labels])
         points = transform(space.from_target, target)
-        verdicts = Verdicts(points, judgement.scores(sample.classes, task.n_classes, sample.novelty))
+        verdicts = Verdicts(
+            points, judgement.scores(sample.classes, task.n_classes, sample.novelty)
+        )
         found, verdicts = failures.check(verdicts, sample, signs.recalls, task.class_names)
 
         rule = later.LaterRule.fit(space, guard, source, verdicts, task.fewest)

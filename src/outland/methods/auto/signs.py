@@ -169,7 +169,7 @@ def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
     """Nobody knows how many classes the target holds, so average from coarse to fine clusters,
     each time paired with the classes one to one."""
     n_items, n_classes = len(points), len(means)
-    cuts = [np.zeros(n_items, dtype=np.int64)]
+    cuts: list[Array] = [np.zeros(n_items, dtype=np.int64)]
     if n_items > 1:
         distances = np.sqrt(np.maximum(2 - 2 * squareform(points @ points.T, checks=False), 0))
         tree = linkage(distances, "ward")
@@ -183,7 +183,7 @@ def _of_clusters(points: Array, means: Array) -> tuple[dict[str, Array], Array]:
         pairs[linear_sum_assignment(cosines, maximize=True)] = 1
         likeness += cosines[clusters] / len(cuts)
         paired += pairs[clusters] / len(cuts)
-    signs = {
+    signs: dict[str, Array] = {
         "cluster": likeness / peaks_of(likeness),
         "paired": paired,
         "taken": paired.sum(axis=1, keepdims=True),
