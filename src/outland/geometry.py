@@ -27,8 +27,8 @@ def on_sphere(vectors: Array) -> Array:
 
 
 def cluster_sums(vectors: Array, clusters: Array, n_clusters: int) -> Array:
-    ones, rows = np.ones(len(clusters), dtype=np.float32), np.arange(len(clusters))
-    sums: Array = sparse.csr_array((ones, (clusters, rows)), (n_clusters, len(clusters))) @ vectors
+    ones, starts = np.ones(len(clusters), dtype=np.float32), np.arange(len(clusters) + 1)
+    sums: Array = sparse.csc_array((ones, clusters, starts), (n_clusters, len(clusters))) @ vectors
     return sums
 
 
@@ -96,10 +96,12 @@ def k_means(points: Array, count: int, random: np.random.Generator) -> Array:
         gaps = np.minimum(gaps, np.maximum(1 - points @ points[seeds[-1]], 0))
         odds = np.cumsum(gaps**2)
         seeds.append(int(np.searchsorted(odds, random.random() * odds[-1])))
-    centres = points[seeds]
-    for _ in range(8):
+    clusters = (points @ points[seeds].T).argmax(axis=1)
+    for _ in range(7):
+        before, centres = clusters, unit(cluster_sums(points, clusters, count))
         clusters = (points @ centres.T).argmax(axis=1)
-        centres = unit(cluster_sums(points, clusters, count))
+        if np.array_equal(clusters, before):
+            break
     return np.unique(clusters, return_inverse=True)[1]
 
 

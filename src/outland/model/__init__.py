@@ -1,6 +1,6 @@
 """What a fit leaves: short chains of steps from a closed set."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from outland.arrays import Array, blocks, dense, is_sparse
 from outland.model import anchors, columns, layers, scores
 from outland.model.step import Step, Values, run_both, run_steps
+from outland.threads import for_each
 
+_ROWS = 512  # at a time, so that their tables stay in the processor's cache
 _CELLS = 8_000_000
 _STEP_MODULES = (anchors, columns, layers, scores)
 
@@ -47,9 +49,8 @@ class Model:
 
     def judge(self, vectors: Array) -> tuple[Array, Array]:
         """The same for any number of rows, with bounded working memory."""
-        parts = [self(block) for _, block in _blocks(self.scaling, vectors)]
-        probabilities, unknown = zip(*parts, strict=True)
-        return np.concatenate(probabilities), np.concatenate(unknown)
+        probabilities, unknown = _by_blocks(self, self.scaling, vectors)
+        return probabilities, unknown
 
     def features(self, vectors: Array) -> Array:
         """The space that the model decides in, where both domains are comparable."""
@@ -58,20 +59,27 @@ class Model:
 
 def transform(steps: Sequence[Step], vectors: Array) -> Array:
     """Run a chain on any number of rows, with bounded working memory."""
-    result = None
-    for rows, block in _blocks(steps, vectors):
-        values = run_steps(steps, block)
-        if result is None:
-            result = np.empty((vectors.shape[0], values.shape[1]), dtype=np.float32)
-        result[rows] = values
-    assert result is not None
-    return result
+    return _by_blocks(lambda block: [run_steps(steps, block)], steps, vectors)[0]
 
 
-def _blocks(steps: Sequence[Step], vectors: Array) -> Iterator[tuple[slice, Array]]:
-    """At least one, of a bounded number of cells. Only a product can take sparse rows."""
+def _by_blocks(
+    function: Callable[[Array], Sequence[Array]], steps: Sequence[Step], vectors: Array
+) -> list[Array]:
+    """Its results for all rows. It starts with `steps`, and only a product can take sparse rows."""
     n_rows, width = vectors.shape
     stays_sparse = is_sparse(vectors) and bool(steps) and isinstance(steps[0], layers.Affine)
-    size = 4096 if stays_sparse else min(4096, max(1, _CELLS // max(width, 1)))
-    for rows in list(blocks(n_rows, size)) or [slice(0, 0)]:
-        yield rows, vectors[rows].astype(np.float32) if stays_sparse else dense(vectors[rows])
+    size = _ROWS if stays_sparse else min(_ROWS, max(1, _CELLS // max(width, 1)))
+
+    def of(rows: slice) -> Sequence[Array]:
+        return function(vectors[rows].astype(np.float32) if stays_sparse else dense(vectors[rows]))
+
+    def fill(rows: slice) -> None:
+        for result, part in zip(results, of(rows), strict=True):
+            result[rows] = part
+
+    first = of(slice(0, size))
+    results = [np.empty((n_rows, *part.shape[1:]), dtype=np.float32) for part in first]
+    for result, part in zip(results, first, strict=True):
+        result[:size] = part
+    for_each(fill, list(blocks(n_rows, size))[1:])
+    return results

@@ -1,5 +1,6 @@
 """Steps that judge an item by the stored items nearest to it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,7 +30,7 @@ class NearestAnchors(Step):
 
     anchors: Array  # (M, D)
     values: Array  # (M, E)
-    sharpness: float
+    sharpness: float  # even
     reach: float
 
     def apply(self, xp: Namespace, x: Values) -> Values:
@@ -37,11 +38,20 @@ class NearestAnchors(Step):
         gaps = xp.clip(1.0 - x @ xp.asarray(self.anchors.T), min=1e-4)
         nearest = xp.min(gaps, axis=1, keepdims=True)
         # Denormal numbers would make the product below many times slower.
-        weights = xp.exp(xp.clip(xp.log(nearest / gaps) * (self.sharpness / 2), min=-40.0))
+        ratios = xp.clip(nearest / gaps, min=math.exp(-80 / self.sharpness))
+        weights = _power(ratios, round(self.sharpness / 2))
         mean = weights @ xp.asarray(self.values) / xp.sum(weights, axis=1, keepdims=True)
         closeness = xp.log(self.reach**2 / 2 / nearest) * (self.sharpness / 2)
         far = 1.0 / (1.0 + xp.exp(xp.clip(closeness, max=80.0)))
         return xp.concat([mean[:, :-1], xp.maximum(mean[:, -1:], far)], axis=1)
+
+
+def _power(x: Values, exponent: int) -> Values:
+    """By squaring, which is several times as fast as `pow`."""
+    power = x
+    for bit in f"{exponent:b}"[1:]:
+        power = power * power * x if bit == "1" else power * power
+    return power
 
 
 @dataclass(frozen=True, eq=False)

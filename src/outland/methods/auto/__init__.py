@@ -36,8 +36,8 @@ class Auto(DirectMethod):
 
         if not near.any():
             source = given(sample.source, sample.classes[sample.labels])
-            rule = later.LaterRule.fit(space, guard, source, None, task.fewest)
-            return Fit(rule.model(), failures=[failures.NO_MATCH] if len(near) else [])
+            model = later.model_of(space, guard, source, None, task.fewest)
+            return Fit(model, failures=[failures.NO_MATCH] if len(near) else [])
 
         signs = measure(sample.source, sample.labels, target, space)
         judgement = _with_names(judge(signs), task, sample, rows)
@@ -50,13 +50,13 @@ class Auto(DirectMethod):
         )
         found, verdicts = failures.check(verdicts, sample, signs.recalls, task.class_names)
 
-        rule = later.LaterRule.fit(space, guard, source, verdicts, task.fewest)
-        scores = rule.scores(task.target)
-        scores[rows] = verdicts.scores
-        scores = scores[sample.originals]
-        low, share, high = judgement.shares(scores[:, -1])
+        model = later.model_of(space, guard, source, verdicts, task.fewest)
+        probabilities, unknown = model.judge(task.target)
+        probabilities[rows], unknown[rows] = verdicts.scores[:, :-1], verdicts.scores[:, -1]
+        probabilities, unknown = probabilities[sample.originals], unknown[sample.originals]
+        low, share, high = judgement.shares(unknown)
         return Fit(
-            *(rule.model(), scores[:, :-1], scores[:, -1], share),
+            *(model, probabilities, unknown, share),
             unknown_share_interval=(low, high),
             lean=judgement.lean,
             failures=found,

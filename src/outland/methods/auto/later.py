@@ -1,11 +1,11 @@
 """The rule for items that the fit did not see: they take their nearest anchors' scores."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from outland.anonymity import means_of_several
-from outland.arrays import Array, blocks
+from outland.arrays import Array
 from outland.geometry import cluster_sums, distinct_rows, unit
 from outland.methods.auto.sample import Sample
 from outland.methods.auto.space import Space
@@ -16,49 +16,23 @@ from outland.model import Model
 from outland.model.anchors import NearestAnchors
 from outland.model.layers import Columns, Proportions
 from outland.model.scores import Remoteness
-from outland.model.step import Step, run_steps
 
 _ITEMS_PER_ANCHOR = 8  # a mean is a steadier guide than one item, and there are fewer to search
 _SHARPNESS = 48.0
 
 
-@dataclass(frozen=True)
-class LaterRule:
-    trunk: list[Step]
-    anchors: NearestAnchors
-    guard: Remoteness
-
-    @classmethod
-    def fit(
-        cls,
-        space: Space,
-        guard: Remoteness,
-        source: Verdicts,
-        target: Verdicts | None,
-        fewest: int,
-    ) -> "LaterRule":
-        kept, reach = _condense(source, target, fewest)
-        return cls(
-            space.from_target, NearestAnchors(kept.points, kept.scores, _SHARPNESS, reach), guard
-        )
-
-    def model(self) -> Model:
-        n_classes = self.anchors.values.shape[1] - 1
-        return Model(
-            self.trunk,
-            classes=[self.anchors, Columns(0, n_classes), Proportions()],
-            unknown=[self.anchors, Columns(n_classes, n_classes + 1)],
-            guard=[self.guard],
-        )
-
-    def scores(self, vectors: Array) -> Array:
-        """The model's answers as (N, K + 1), with one search of the anchors instead of two."""
-        scores = np.empty((len(vectors), self.anchors.values.shape[1]), dtype=np.float32)
-        for rows in blocks(len(vectors), 1024):
-            block = vectors[rows]
-            scores[rows] = self.anchors(run_steps(self.trunk, block))
-            scores[rows, -1] = np.maximum(scores[rows, -1], self.guard(block)[:, 0])
-        return scores
+def model_of(
+    space: Space, guard: Remoteness, source: Verdicts, target: Verdicts | None, fewest: int
+) -> Model:
+    kept, reach = _condense(source, target, fewest)
+    anchors = NearestAnchors(kept.points, kept.scores, _SHARPNESS, reach)
+    n_classes = kept.scores.shape[1] - 1
+    return Model(
+        space.from_target,
+        classes=[anchors, Columns(0, n_classes), Proportions()],
+        unknown=[anchors, Columns(n_classes, n_classes + 1)],
+        guard=[guard],
+    )
 
 
 def guard_for(sample: Sample, fewest: int) -> Remoteness:
