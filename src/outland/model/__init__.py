@@ -10,7 +10,7 @@ from outland.model import anchors, columns, layers, scores
 from outland.model.step import Step, Values, run_both, run_steps
 from outland.threads import for_each
 
-_ROWS = 512  # at a time, so that their tables stay in the processor's cache
+_ROWS = 256  # at a time, so that their tables stay in the processor's cache
 _CELLS = 8_000_000
 _STEP_MODULES = (anchors, columns, layers, scores)
 

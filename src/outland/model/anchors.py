@@ -50,7 +50,9 @@ def _power(x: Values, exponent: int) -> Values:
     """By squaring, which is several times as fast as `pow`."""
     power = x
     for bit in f"{exponent:b}"[1:]:
-        power = power * power * x if bit == "1" else power * power
+        power = power * power
+        if bit == "1":
+            power *= x
     return power
 
 
