@@ -9,29 +9,19 @@ DATA is as for `outland benchmark`. Tasks 0 to 19 give the stated figures; tune 
 import argparse
 import copy
 import time
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from auto_checks import adapt, headline
+from auto_checks import adapt, field_problems, headline
 from scale import KNOWN, write_domains
 
 import outland
 from outland.errors import quietly
-from outland.experiments.protocol import load_protocol
-from outland.experiments.splits import Sampling, make_problem, make_splits, read_domain
 
 ROUND, ROUNDS, SLIP_IN = 10, 4, 20
 WAYS = CHOSEN, SLIPS, RANDOM = "chosen", "chosen, one in twenty wrong", "random"
-
-
-def field_problems(data, first, count):
-    protocol = replace(load_protocol("field"), draws=[first, first + count])
-    domains = {name: read_domain(protocol, name, data) for name in protocol.domains}
-    for split in make_splits(protocol, protocol.choose_tasks([]), domains):
-        yield split.name.partition("#")[0], make_problem(split, domains, Sampling(), 0)
 
 
 def slip(right, classes, rng):

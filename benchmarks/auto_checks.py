@@ -4,6 +4,7 @@ The checks are stability, groups and names. DATA is as for `outland benchmark`.
 """
 
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +24,14 @@ def problems(data, suite, seed=0):
     domains = {name: read_domain(protocol, name, data) for name in protocol.domains}
     splits = make_splits(protocol, protocol.choose_tasks([]), domains)
     return {split.name: make_problem(split, domains, Sampling(), seed) for split in splits}
+
+
+def field_problems(data, first, count, families=()):
+    """Each with the name of its family."""
+    protocol = replace(load_protocol("field"), draws=[first, first + count])
+    domains = {name: read_domain(protocol, name, data) for name in protocol.domains}
+    for split in make_splits(protocol, protocol.choose_tasks(families), domains):
+        yield split.name.partition("#")[0], make_problem(split, domains, Sampling(), 0)
 
 
 def adapt(problem, **options):

@@ -1,4 +1,7 @@
-"""Start-up time, a million items and wide input: python scale.py [start] [million] [wide]"""
+"""Start-up time, a million items and wide input: python scale.py [start] [million] [wide]
+
+`auto` beside the trained methods, on field tasks: python scale.py field DATA
+"""
 
 import json
 import subprocess
@@ -11,6 +14,7 @@ from scipy import sparse
 from timing import OUTLAND, process, seconds
 
 WIDTH, KNOWN, NEW = 384, 50, 30
+QUICKEST_TRAINED = "source-only", "dann"
 
 
 def write_domains(folder, n_source, n_target):
@@ -59,7 +63,7 @@ def million(folder):
         print(
             f"| {n_target // 10:,} and {n_target:,} | {adapt[0]:.1f} s, {adapt[1]:,.0f} MB "
             f"| {json.loads(scores)['hos']:.1f} | {page:.1f} MB "
-            f"| {predict[0]:.1f} s, {predict[1]:,.0f} MB |",
+            f"| {predict[0]:.1f} s, {predict[1]:,.0f} MB | {adapt[0] / predict[0]:.1f}x |",
             flush=True,
         )
 
@@ -92,11 +96,38 @@ def wide(_folder):
         print(f"| {width:,}, {form} | {n_items:,} | {taken:.1f} s, {peak:,.0f} MB |", flush=True)
 
 
+def field(data, folder):
+    """One task of each family of vectors. The first round in Python pays for the imports."""
+    from auto_checks import adapt, field_problems
+
+    tasks = [task for _, task in field_problems(data, 3, 1, ["office31", "dsads", "pbmc"])]
+    for number, task in enumerate(tasks):
+        np.savez(folder / f"source{number}.npz", x=task.source.values, y=task.labels)
+        np.savez(folder / f"target{number}.npz", x=task.target.values)
+
+    def commands(method):
+        for number in range(len(tasks)):
+            files = folder / f"source{number}.npz", folder / f"target{number}.npz"
+            options = "--method", method, "--out", folder / "run", "--overwrite", "--no-cache"
+            process(OUTLAND, "adapt", *files, *options)
+
+    def in_python(method):
+        return [adapt(task, method=method, cache=False).labelled for task in tasks]
+
+    for method in "auto", *QUICKEST_TRAINED:
+        whole = seconds(lambda method=method: commands(method)) / len(tasks)
+        loaded = seconds(lambda method=method: in_python(method), 2) / len(tasks)
+        print(f"| `{method}` | {whole:.2f} s | {loaded:.2f} s |", flush=True)
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["write"]:
         write_domains(Path(sys.argv[2]), int(sys.argv[3]) // 10, int(sys.argv[3]))
     elif sys.argv[1:2] == ["fit"]:
         fit_wide(sys.argv[2], int(sys.argv[3]), int(sys.argv[4]))
+    elif sys.argv[1:2] == ["field"]:
+        with TemporaryDirectory() as scratch:
+            field(Path(sys.argv[2]), Path(scratch))
     else:
         jobs = {job.__name__: job for job in (start, million, wide)}
         for name in sys.argv[1:] or jobs:

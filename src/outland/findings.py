@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from outland import timeline
-from outland.arrays import Array, balanced_rows, dense, sample_rows
+from outland.arrays import Array, balanced_rows, blocks, dense, sample_rows
 from outland.data.items import Data, take_rows
 from outland.data.labels import UNKNOWN, label_text
 from outland.edits import Said
@@ -26,7 +26,10 @@ def groups(state: State, predictor: Predictor, labelled: Predictions, target: En
     found = np.zeros(len(labelled), dtype=np.int64)
     if not labelled.rejected.any():
         return found
-    points = predictor.model.features(target.values[labelled.rejected[target.rows]])
+    rows = np.flatnonzero(labelled.rejected[target.rows])
+    # In parts, or all pages of a mapped file would come into memory.
+    parts = (take_rows(target.values, rows[part]) for part in blocks(len(rows), 32_768))
+    points = np.concatenate(list(map(predictor.model.features, parts)))
     found[labelled.rejected] = members = find_groups(points)
     numbers, last = {}, state.earlier_groups.last
     if len(state.earlier_groups.numbers):
