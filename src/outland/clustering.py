@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from outland.arrays import Array
 from outland.geometry import TINY, NeighbourGraph, cluster_sums, on_sphere, unit
@@ -34,29 +35,41 @@ def _split(centred: Array) -> tuple[Array, float]:
     """The coarsest cut of a tree that is nearly as clear as the clearest, and how clear it is."""
     points = on_sphere(centred)
     smoothed = unit(NeighbourGraph.link(points, smoothing=0.9).smooth(points))
-    gaps = np.maximum(1 - smoothed @ smoothed.T, 0)[np.triu_indices(len(points), 1)]
+    gaps = np.maximum(1 - squareform(smoothed @ smoothed.T, checks=False), 0)
     tree = linkage(gaps, "average")
     most = min(_MOST_CLUSTERS, len(points) // _FEWEST_ITEMS)
     counts = np.unique(np.geomspace(2, most, 150).round())
     cuts = [fcluster(tree, count, "maxclust").astype(np.int64) - 1 for count in counts]
-    clarities = np.array([_silhouette(smoothed, cut) for cut in cuts])
+    clarities = _silhouettes(smoothed, cuts)
     best = clarities.max()
     # The finest cuts tend to find single objects rather than classes. But where clusters are
     # crisp, or have nothing in common, joining two of them is a plain mistake.
     is_clear = clarities >= min(best, max(0.8 * best, 1 - 4 * (1 - best)))
     unrelated = min(1 + np.sum(tree[:, 2] > 0.85), counts[clarities.argmax()])
     chosen = cuts[np.argmax(is_clear & (counts >= unrelated))]
-    return chosen, _silhouette(points, chosen)
+    return chosen, float(_silhouettes(points, [chosen])[0])
 
 
-def _silhouette(points: Array, clusters: Array) -> float:
-    """From −1 to 1: how much nearer, by cosine, points are to their cluster than to the next."""
-    sizes = np.bincount(clusters)
+def _silhouettes(points: Array, cuts: list[Array]) -> Array:
+    """Each cut joins clusters of the last one, so the points are compared with those alone."""
+    _, firsts, finest = np.unique(cuts[-1], return_index=True, return_inverse=True)
+    cosines = cluster_sums(points, finest, len(firsts)) @ points.T
+    return np.array(
+        [_silhouette(cluster_sums(cosines, cut[firsts], cut.max() + 1), cut) for cut in cuts]
+    )
+
+
+def _silhouette(cosines: Array, clusters: Array) -> float:
+    """From −1 to 1: how much nearer points are to their cluster than to the next.
+
+    `cosines` (clusters, points) holds the sums over each cluster's members.
+    """
+    sizes, own = np.bincount(clusters), (clusters, np.arange(len(clusters)))
     if len(sizes) == 1:
         return 0.0
-    own = np.eye(len(sizes), dtype=bool)[clusters]
-    gaps = sizes - points @ cluster_sums(points, clusters, len(sizes)).T
-    within = gaps[own] / np.maximum(sizes[clusters] - 1, 1)
-    between = np.where(own, np.inf, gaps / sizes).min(axis=1)
+    within = (sizes[clusters] - cosines[own]) / np.maximum(sizes[clusters] - 1, 1)
+    means = cosines / sizes[:, None].astype(np.float32)
+    means[own] = -np.inf
+    between = 1 - means.max(axis=0)
     scores = (between - within) / np.maximum(np.maximum(between, within), TINY)
     return float(np.mean(scores * (sizes[clusters] > 1)))
