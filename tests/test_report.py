@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from PIL import Image
 
@@ -200,3 +201,21 @@ def test_groups_that_lie_close_together_are_pointed_out(clusters):
     run = adapt(x, target, y=y)
     run.groups = np.select([truth == "elk", truth == "dog"], [1, 2 + np.arange(len(truth)) % 2])
     assert Selection(run, Outcome(run)).alike == {1: [], 2: [3], 3: [2]}
+
+
+def test_a_chain_and_a_column_get_timelines(clusters):
+    def month(classes, seed):
+        x, y = clusters(classes, seed=seed)
+        sites = np.where(y == "ant", "north", "south")
+        return pl.DataFrame(x).with_columns(site=sites), y
+
+    source, y = month(["ant", "bee"], 0)
+    first = adapt(source, month(["ant", "bee", "dog"], 1)[0], y=y, ignore="site")
+    second = adapt(first, month(["ant", "bee", "elk"], 2)[0], by="site")
+    page = render_report(second, np.arange(0))
+    text = words_of(page)
+    assert "New since last time: group 2 . No longer seen: group 1 ." in text
+    assert "group 2 new · 40 ant 40 40 bee 40 40 group 1 40 · all items 120 120" in text
+    assert re.search("north south group 2 · 40 .*ant 40 · all items 40 80", text)
+    assert "Source · 0" not in text
+    assert all(f'id="{name}"' in page for name in re.findall(r'<a href="#([^"]+)"', page))

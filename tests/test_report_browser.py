@@ -148,6 +148,11 @@ def test_it_works_in_a_notebooks_frame_which_has_no_storage(page, run, tmp_path)
     page.run("document.activeElement").send_keys("dog")
     page.press("ENTER")
     page.shows("#message", "8 items changed; download before a reload")
+    source, target = (np.load(tmp_path / f"{name}.npz") for name in ("source", "target"))
+    unsaved = adapt(source["x"], target["x"], y=source["y"])
+    for _ in range(2):
+        unsaved.answer(page.download("corrections", tmp_path))
+    assert (len(unsaved.edits), unsaved.summary["counts"]["dog"]) == (1, 40)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid these file names")

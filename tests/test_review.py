@@ -56,7 +56,12 @@ def client(vector_files, tmp_path):
 @pytest.fixture
 def photos(tmp_path):
     rng = np.random.default_rng(0)
-    for folder, colour in {"source/red": 0, "source/green": 1, "target/a": 0, "target/b": 2}.items():
+    for folder, colour in {
+        "source/red": 0,
+        "source/green": 1,
+        "target/a": 0,
+        "target/b": 2,
+    }.items():
         (tmp_path / folder).mkdir(parents=True)
         for k in range(6):
             pixels = rng.integers(60, size=(200, 500, 3), dtype=np.uint8)

@@ -32,13 +32,11 @@ def review(
 
 
 def _correct(folder: Path, target: Path | None, sheet: Path) -> None:
-    from outland.runs.corrections import corrections_for
     from outland.runs.run import open_run
 
     run = open_run(folder, target=target)
     before = run.said.answers
-    answers = corrections_for(run, sheet)
-    run.answer_rows({row: label for row, label in answers.items() if before.get(row) != label})
+    run.answer(sheet)
     run.save()
     print(f"{folder} has {len(run.said.answers):,} answers now, and had {len(before):,}.")
     print(counts_table(run.summary["counts"]))

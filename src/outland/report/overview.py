@@ -32,5 +32,7 @@ def overview(strips: Strips) -> dict[str, Any]:
             run.labelled.unknown_score[readable], run.labelled.rejected[readable]
         ),
         "timelines": timelines(summary),
+        "anchors": {f"group {each.number}": f"group-{each.number}" for each in selection.groups}
+        | {each.name: f"class-{k}" for k, each in enumerate(selection.shown_classes, 1)},
         "curves": charts.curves(run.facts["history"]),
     }

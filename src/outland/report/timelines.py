@@ -50,6 +50,8 @@ def _timeline(column: str | None, periods: list[Period]) -> Timeline:
 
     groups, classes = lines("groups", "unknown", "group "), lines("classes", "known", "")
     every, shown = groups + classes, groups[:_MOST_LINES] + classes[:_MOST_LINES]
+    if column is None:  # what has gone stands last
+        shown.sort(key=lambda line: not line.counts[-1])
     new = [line for line in every if line.is_new]
     gone = [each for each in every if column is None and each.counts[-2] and not each.counts[-1]]
     names = [each["name"] for each in periods]

@@ -54,11 +54,17 @@ class Question:
 
     def _names(self, in_use: list[str]) -> list[str]:
         """The likeliest classes, the names given last, and a name for an unknown picture."""
-        labelled, labels, said = self._earlier.run.labelled, self._earlier.outcome.labels, self._run.said
+        labelled, labels, said = (
+            self._earlier.run.labelled,
+            self._earlier.outcome.labels,
+            self._run.said,
+        )
         ranked = (labels[k] for k in np.argsort(-labelled.probabilities[self._row], kind="stable"))
         standing, new_names = set(in_use), set(said.new_names)
         likely = [name for name in ranked if name in standing][:_LIKELY]
-        latest = [name for name in dict.fromkeys(reversed(said.answers.values())) if name in new_names]
+        latest = [
+            name for name in dict.fromkeys(reversed(said.answers.values())) if name in new_names
+        ]
         suggested = []
         if labelled.rejected[self._row]:
             suggested = suggest_names(self._strips.encoder, dense(self._vector), said.names) or []

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from outland.arrays import Array, sample_rows
-from outland.data.labels import UNKNOWN
+from outland.arrays import Array
 from outland.edits import in_force
-from outland.report.strips import Strip, Strips, target_features
+from outland.report.strips import Strips
 from outland.runs.run import Run
 
 SIZE = 10

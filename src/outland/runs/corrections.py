@@ -23,10 +23,11 @@ from outland.runs.sheets import ITEM, LABEL, Sheet
 _COPYING = 60  # seconds; files that were copied together are this far apart at most
 
 
-def corrections_for(run: Record, path: Path) -> dict[int, str]:
-    """For a run that has been made already."""
+def new_corrections(run: Record, path: Path) -> dict[int, str]:
+    """Those that a finished run does not have yet."""
     inputs = path_of(run.facts["source"]), run.target_path
-    return read_corrections(path, *inputs, run.target.data, run.roster, run.folder)
+    answers = read_corrections(path, *inputs, run.target.data, run.roster, run.folder)
+    return {row: label for row, label in answers.items() if run.said.answers.get(row) != label}
 
 
 def read_corrections(

@@ -81,11 +81,17 @@ class Run(Record):
         ].tolist()
         return rows
 
-    def answer(self, answers: Mapping[Any, Any]) -> None:
+    def answer(self, answers: Mapping[Any, Any] | Place) -> None:
         """From items to a class, a new name, "unknown" or "can't tell". None takes one back.
 
-        The labels, groups, share and model all follow. `save` writes them.
+        `answers` may also be a file of corrections. The labels, groups, share and model all
+        follow. `save` writes them.
         """
+        if isinstance(answers, str | PathLike):
+            from outland.runs.corrections import new_corrections
+
+            self.answer_rows(new_corrections(self, Path(answers)))
+            return
         items = list(answers.keys())
         rows = self.roster.rows_named(list(map(label_text, items)))
         if lost := [item for k, item in enumerate(items) if k not in rows]:
