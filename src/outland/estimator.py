@@ -41,37 +41,47 @@ EXPECTED_FAILED_CHECKS = {
 class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Gives items of a new domain a known class or the unknown label.
 
-    Parameters
-    ----------
-    method : a name from `outland methods`, "module:Class", or a subclass of `Method`.
-    encoder : "auto", "fast", a timm or sentence-transformers name, a folder of weights, "lenet",
-        "svhn-cnn" or "none".
-    reject : the rejection rule, for methods without an unknown output of their own.
-    background : source classes that only serve as examples of "something else".
-    settings : the method's settings, by name.
-    threshold : an item is unknown when its unknown score is above this.
-    unknown_label : by default "unknown" for text labels and -1 for numbers.
-    text_columns, image_columns, ignore_columns : roles for the columns of a data frame. Others
-        are found from their values.
-    precision : of a frozen encoder: "auto", "mixed", "fp32", "int8", "bf16" or "fp16".
-    device : "auto", "cpu", "cuda", "cuda:N" or "mps".
-    obsm : the vectors of an AnnData to use in place of its genes.
-    cache : whether to keep vectors and training checkpoints between runs.
-    keep_items : whether the model may hold single items, and means of fewer than five.
-    random_state : the seed.
+    It takes the same objects as `outland.adapt`, and never changes them.
 
-    Attributes
-    ----------
-    classes_, unknown_label_ : the labels that `predict` can return.
-    target_labels_, target_unknown_score_, target_confidence_, target_groups_ : one per item of
-        `X_target`, labelled as a whole. An unreadable item's label is None.
-    unknown_share_ : the estimated share of `X_target` that is unknown.
-    unknown_share_interval_ : a 90% interval for it; from `auto` alone.
-    failures_ : why the fit is not to be trusted, each also given as a warning; mostly empty.
-    group_names_ : for pictures, a suggested name for each group, from group 1 on.
-    skipped_ : the rows of `X_target` that could not be read, with the reasons.
-    n_features_in_, feature_names_in_ : for arrays and data frames; the names for frames only.
-    history_ : the losses of each epoch, for a trained method.
+    Args:
+        method: A name from `outland methods`, "module:Class", or a subclass of `Method`.
+        encoder: "auto", "fast", a timm or sentence-transformers name, a folder of weights,
+            "lenet", "svhn-cnn" or "none".
+        reject: The rejection rule, for a method without an unknown output of its own.
+        background: Source classes that only serve as examples of "something else". A class named
+            "unknown" is always one.
+        settings: The method's settings, by name.
+        threshold: An item is unknown above this score. It can be changed after `fit`.
+        unknown_label: By default "unknown" for text labels and -1 for numbers, or one below the
+            smallest class if -1 is a class.
+        text_columns: Columns of a data frame that hold texts. The roles of columns that are not
+            named are found from their values.
+        image_columns: Columns that hold the paths of images.
+        ignore_columns: Columns to leave out.
+        obsm: The vectors of an AnnData to use in place of its genes.
+        precision: Of a frozen encoder: "auto", "mixed", "fp32", "int8", "bf16" or "fp16".
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        cache: Whether to keep vectors and training checkpoints between runs.
+        keep_items: Whether the model may hold single items, and means of fewer than five.
+        random_state: The seed.
+
+    Attributes:
+        classes_: The known classes.
+        unknown_label_: The label of an unknown item.
+        target_labels_: One for each item of `X_target`, which is labelled as a whole. An
+            unreadable item's is None.
+        target_unknown_score_: For each of them, from 0 to 1; higher is more unknown.
+        target_confidence_: For each of them, the estimated chance that its label is right.
+        target_groups_: The group of each unknown item, from 1; otherwise 0.
+        unknown_share_: The estimated share of `X_target` that is unknown.
+        unknown_share_interval_: A 90% interval for it, as a pair; only `auto` has it.
+        failures_: Why the fit is not to be trusted, each also given as a warning; mostly empty.
+        group_names_: For pictures, a suggested name for each group, from group 1 on; otherwise
+            empty.
+        skipped_: The rows of `X_target` that could not be read, with the reasons.
+        n_features_in_: The number of columns of an array or a data frame.
+        feature_names_in_: The names of a data frame's columns.
+        history_: The losses of each epoch, for a trained method.
     """
 
     # So that a Pipeline or a search passes these on without being asked.
@@ -115,7 +125,18 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, X_target: Any = None, y_target: Any = None) -> Self:
-        """`y_target` holds corrections: {row: label}, or one label or None per target item."""
+        """Learn the classes of `X`, and label `X_target`.
+
+        Args:
+            X: The labelled items.
+            y: Their labels: whole numbers or strings, which come back as they were given.
+            X_target: Unlabelled items of the new domain. Without them, this is a plain open-set
+                classifier.
+            y_target: Corrections, which may bring new classes: {row: label}, or one label or None
+                for each target item. For a pandas `X_target`, the keys of a dict or series may
+                also be labels of its index. Keys that fit both the index and the row numbers,
+                with different results, are refused.
+        """
         if X_target is not None:
             _check_target_was_transformed()
         if y is None:
@@ -176,7 +197,10 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def predict(self, X: Any) -> Array:
-        """A known class or `unknown_label_` for each item, judged alone. Warns of drift."""
+        """A known class or `unknown_label_` for each item, judged alone. Warns of drift.
+
+        An unreadable item gets None.
+        """
         predictions = self._predictions(X)
         if self.threshold == self.predictor_.threshold:  # another one changes the share by design
             counts = int(predictions.rejected.sum()), len(predictions) - len(predictions.skipped)
@@ -206,13 +230,16 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return float(np.average(right, weights=sample_weight))
 
     def save(self, folder: str | PathLike[str]) -> None:
+        """Write the model to a folder, without pickles."""
         predictor = self.deployable()
         parameters = {**predictor.parameters, "device": str(self.device)}
         save_model(replace(predictor, parameters=parameters), Path(folder))
 
     @classmethod
     def load(cls, folder: str | PathLike[str], *, encoder: str | None = None) -> Self:
-        """Open a model folder, or the model in a run folder.
+        """Open a model folder, or the model in a run folder, with the parameters of its fit.
+
+        A saved `device` that this machine lacks becomes "auto".
 
         `encoder` says where the weights of its pretrained encoder are, if they have moved.
         """

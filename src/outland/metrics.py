@@ -14,15 +14,25 @@ from outland.errors import InputError
 
 @dataclass(frozen=True)
 class Scores:
-    """A score is None where the items do not define it, such as UNK without unknown items."""
+    """In percent. One is None where the items do not define it, such as UNK without unknown items.
 
-    hos: float | None  # harmonic mean of OS* and UNK
-    os: float  # mean recall over the known classes and "unknown"
-    os_star: float | None  # mean recall over the known classes
-    unk: float | None  # recall of "unknown"
-    all: float  # share of items labelled rightly
-    auroc: float | None  # of the unknown score
-    recall: dict[Any, float]  # by class, for the classes that occur
+    Attributes:
+        hos: The harmonic mean of `os_star` and `unk`.
+        os: The mean recall over the known classes and "unknown".
+        os_star: The mean recall over the known classes.
+        unk: The recall of "unknown".
+        all: The share of items that are labelled rightly.
+        auroc: Of the unknown score.
+        recall: By class, for the classes that occur.
+    """
+
+    hos: float | None
+    os: float
+    os_star: float | None
+    unk: float | None
+    all: float
+    auroc: float | None
+    recall: dict[Any, float]
 
 
 def open_set_scores(

@@ -184,7 +184,7 @@ class Record:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """The facts, and what the labels add up to."""
+        """The entries of summary.json: what was run, and what the labels add up to."""
         if self.is_as_saved:
             return self.facts
         names, found = self.roster.names, (self.predictor, self.labelled, self.groups)

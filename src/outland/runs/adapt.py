@@ -40,13 +40,17 @@ def adapt(
 ) -> Run:
     """Give each item of `target` a class of `source`, or "unknown".
 
-    Both are paths, or anything that `OpenSetClassifier` takes. The source may also be an earlier
-    run, a model, or a list of several sources. `y` gives labels that the source does not hold.
-    `corrections` is a file, or a dict from items to labels. With `out`, the run is saved there.
-
-    The other keywords are the command's options: method, encoder, label, text, image, id, ignore,
-    obsm, by, background, reject, settings, threshold, seed, precision, device, cache and
-    keep_items.
+    Args:
+        source: Labelled items, as a path or an object in memory. It may also be an earlier run, a
+            model, or a list of several sources.
+        target: Unlabelled items of the new domain.
+        y: Labels that the source does not hold.
+        corrections: Labels for some target items: a file, or a dict from items to labels.
+        out: A folder to save the run in.
+        overwrite: Whether to replace an earlier run there.
+        **options: The options of the command `outland adapt`: method, encoder, label, text, image,
+            id, ignore, obsm, by, background, reject, threshold, seed, precision, device and
+            keep_items. `settings` is a dict for `--set`, and `cache=False` is `--no-cache`.
     """
     folder = path_of(out)
     if folder:

@@ -24,7 +24,7 @@ Place = str | PathLike[str]
 
 
 class Run(Record):
-    """What `outland.adapt` and `outland.open` return."""
+    """What `outland.adapt` and `outland.open` return. A notebook shows it as its report."""
 
     ingredients: Ingredients  # of a run that was made in this process
 
@@ -56,6 +56,7 @@ class Run(Record):
 
     @property
     def unknown_share(self) -> float | None:
+        """The estimated share of the target that is of no known class, from 0 to 1."""
         return self.predictor.unknown_share
 
     @property
@@ -65,6 +66,7 @@ class Run(Record):
 
     @property
     def warnings(self) -> list[str]:
+        """Those that were given while the run was made."""
         return list(self.facts["warnings"])
 
     def questions(self, count: int = 10) -> list[int | str]:
