@@ -1,7 +1,7 @@
-.PHONY: demo test lint lock
+.PHONY: demo test lint docs lock
 
 READY := .venv/.ready
-BIOME := npx --yes @biomejs/biome@2.6.12
+BIOME := npx --yes @biomejs/biome@2.6.13
 
 demo: $(READY)
 	.venv/bin/outland demo
@@ -15,6 +15,9 @@ lint: $(READY)
 	.venv/bin/mypy --strict src
 	.venv/bin/lint-imports
 	$(BIOME) ci --error-on-warnings
+
+docs: $(READY)
+	PATH="$(CURDIR)/.venv/bin:$$PATH" mkdocs build
 
 lock:
 	echo uv | .venv/bin/uv pip compile pyproject.toml - --all-extras --universal \

@@ -90,6 +90,8 @@ def test_python(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(blocks("python.md", "python")), names)
+    assert len(names["run"].said.answers) == 10
+    assert names["run"].evaluate(names["truth"])["all"] > 70
     truth = np.where(names["digits"][900:] < 6, names["digits"][900:], -1)
     assert np.mean(names["model"].target_labels_ == truth) > 0.7
     assert np.mean(names["pipeline"].predict(names["X_target"]) == truth) > 0.7
