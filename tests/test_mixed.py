@@ -1,6 +1,7 @@
 """The precision `mixed`. Whole networks are compared with their libraries in test_encoders.py."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -16,8 +17,9 @@ from outland.encoders import choose_encoder, graphs
 from outland.encoders.base import Compute
 from outland.encoders.mixed.layers import Layers, whole_numbers
 from outland.encoders.mixed.linear import Linear, rotated
+from outland.encoders.mixed.merging import merged
 from outland.encoders.mixed.writer import Writer
-from outland.encoders.runtimes import onnxruntime_network
+from outland.encoders.runtimes import has_openvino, onnxruntime_network, openvino_network
 
 pytestmark = pytest.mark.filterwarnings("ignore::outland.OutlandWarning")
 
@@ -62,6 +64,20 @@ def test_a_loud_token_is_not_clipped_and_harms_no_other(product, tmp_path):
     assert np.array_equal(network({"x": x[:1]}), rounded[:1])
 
 
+@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino"][: 1 + has_openvino()])
+def test_merging_equal_tokens_changes_no_attention(runtime, tmp_path):
+    rng, layers = np.random.default_rng(0), Layers(node := Writer(), 1, 1e-6)
+    x = rng.normal(size=(5, 16)).astype(np.float32)[[0, 1, 2, 2, 3, 4, 2]]
+    fewer, log_sizes = merged(layers, node.input("x", np.float32, (1, 7, 16)), (7, 16), 2)
+    scores = node("Transpose", node("MatMul", fewer, np.eye(16, 1)), perm=[0, 2, 1])
+    pooled = node("MatMul", replace(layers, log_sizes=log_sizes).softmax(scores), fewer)
+    node.save(node("Concat", pooled, fewer, axis=1), (1, 6, 16), file := tmp_path / "merge.onnx")
+    network = openvino_network(file, "fp32") if runtime == "openvino" else onnxruntime_network(file)
+    pooled, *kept = network({"x": x[None]})[0]
+    assert np.sort(np.array(kept)[:, 0]) == approx(np.unique(x[:, 0]), abs=1e-6)
+    assert pooled == approx(np.exp(x[:, 0]) @ x / np.exp(x[:, 0]).sum(), abs=1e-5)
+
+
 FIRST_USE = """
 import sys, numpy as np, outland
 pictures = np.random.default_rng(0).integers(256, size=(4, 9, 9, 3), dtype=np.uint8)
@@ -75,13 +91,34 @@ def test_a_first_use_needs_no_torch(python, tmp_path):
     assert python(FIRST_USE, env={"OUTLAND_CACHE": str(tmp_path)}) == "False"
 
 
-def test_both_runtimes_give_the_same_vectors(monkeypatch):
+@pytest.mark.skipif(not has_openvino(), reason="OpenVINO is installed only on x86")
+def test_both_runtimes_give_the_same_vectors():
     encoder = choose_encoder(Images(PICTURES), None, "fast", "auto", FRESH)
-    usual = encoder.encode(Images(PICTURES), FRESH).values
-    monkeypatch.setattr(graphs, "has_openvino", lambda: False)  # as on an ARM processor
-    monkeypatch.setattr(graphs, "_load", graphs._load.__wrapped__)
     assert encoder.precision == "mixed"
-    assert cosines(encoder.encode(Images(PICTURES), FRESH).values, usual).min() > 0.98
+    file, inputs = encoder.graph().onnx("mixed"), {"pixels": decode(PICTURES[0], 224, 1.0)[None]}
+    ours, theirs = onnxruntime_network(file)(inputs), openvino_network(file, "bf16")(inputs)
+    assert cosines(ours, theirs).min() > 0.98
+
+
+@pytest.mark.parametrize("has_bf16", [False, True])
+def test_openvino_is_used_only_with_bf16(has_bf16, monkeypatch):
+    """Without it, ONNX Runtime is the faster by half."""
+    graph = choose_encoder(Images(PICTURES), None, "fast", "auto", FRESH).graph()
+    monkeypatch.setattr(graphs, "processor_has_bf16", lambda: has_bf16)
+    monkeypatch.setattr(graphs, "openvino_network", lambda *_: "openvino")
+    monkeypatch.setattr(graphs, "onnxruntime_network", lambda *_: "onnxruntime")
+    assert graphs._load.__wrapped__(graph, "mixed") == ("openvino" if has_bf16 else "onnxruntime")
+
+
+@pytest.mark.parametrize("product", ["of_normal", "of_any", "of_gelu"])
+def test_the_largest_codes_do_not_saturate(product, tmp_path):
+    """Without VNNI, pairs of products are summed in 16 bits. 8-bit weights would give half."""
+    layers = Layers(node := Writer(), 1, 1e-6)
+    layer = Linear(np.float32([[1], [-1]]).repeat(64, axis=1), np.zeros(2, np.float32))
+    y = getattr(layers, product)(node.input("x", np.float32, (1, "tokens", 64)), layer)
+    node.save(y, (1, "tokens", 2), tmp_path / "layer.onnx")
+    found = onnxruntime_network(tmp_path / "layer.onnx")({"x": np.full((1, 8, 64), 4.5, "f4")})
+    assert found[0] == approx(np.tile([288, -288], (8, 1)), rel=1e-4)
 
 
 def test_other_encoders_are_refused():
