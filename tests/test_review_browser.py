@@ -32,11 +32,11 @@ def start():
 
 
 def answer(page, truth):
-    """With the answer's key, if it is among the choices."""
+    """With the answer's key, if it is among the choices. A number can be typed without N."""
     (row,) = page.each("#question", "e.dataset.row")
     keys = dict(page.each(".choice", "[e.dataset.answer, e.firstElementChild.dataset.key]"))
     label = str(truth[int(row)])
-    page.press(*([keys[label]] if label in keys else ["n", label, "ENTER"]))
+    page.press(*([keys[label]] if label in keys else [*(["n"] if label > "6" else []), label, "ENTER"]))
     until(lambda: page.each("#question", "e.dataset.row") != [row])
     return int(row)
 

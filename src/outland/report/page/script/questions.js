@@ -32,6 +32,8 @@ on("keydown", "body", (_, event) => {
   if (target.matches("input, select") || (key === "enter" && target.matches("a, button"))) return;
   if (key === "z" && one("#question, #changes") && !one("#undo").hidden) once(server.undo);
   const control = all("[data-key]").find((each) => each.dataset.key.toLowerCase() === key);
+  // Where classes are numbers, the choices have letters, and a digit begins the answer itself.
+  if (!control && /^\d$/.test(key) && one("[data-key=a]")) one("[data-box=answer]").focus();
   if (!control) return;
   event.preventDefault();
   if (control.matches("input")) control.focus();
