@@ -68,6 +68,7 @@ plugins:
         python:
           paths: [src]
           options:
+            docstring_section_style: list
             heading_level: 3
             members_order: source
             separate_signature: true

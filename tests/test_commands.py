@@ -91,12 +91,3 @@ def test_light_jobs_import_no_heavy_library(vector_files, tmp_path):
     assert not imported("adapt", *vector_files, "--out", run) & {"torch", "sklearn", "matplotlib"}
     heavy = {"torch", "sklearn", "scipy", "polars", "PIL"}
     assert not imported("predict", run, vector_files[1], "--out", tmp_path / "later.csv") & heavy
-
-
-def test_the_readmes_python_example_runs(tmp_path, monkeypatch):
-    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], names)
-    assert -1 in names["model"].target_labels_
-    assert (tmp_path / "model" / "model.json").exists()

@@ -36,7 +36,9 @@ def answer(page, truth):
     (row,) = page.each("#question", "e.dataset.row")
     keys = dict(page.each(".choice", "[e.dataset.answer, e.firstElementChild.dataset.key]"))
     label = str(truth[int(row)])
-    page.press(*([keys[label]] if label in keys else [*(["n"] if label > "6" else []), label, "ENTER"]))
+    page.press(
+        *([keys[label]] if label in keys else [*(["n"] if label > "6" else []), label, "ENTER"])
+    )
     until(lambda: page.each("#question", "e.dataset.row") != [row])
     return int(row)
 

@@ -20,7 +20,9 @@ def review(arguments, folder, truth):
     names = open_run(folder / arguments[1]).predictions["item"]
     command = [sys.executable, "-m", "outland", *arguments]
     without_browser = os.environ | {"BROWSER": "true"}
-    with subprocess.Popen(command, cwd=folder, env=without_browser, stdout=subprocess.PIPE) as server:
+    with subprocess.Popen(
+        command, cwd=folder, env=without_browser, stdout=subprocess.PIPE
+    ) as server:
         link = server.stdout.readline().split()[1].decode()
 
         def call(address, body=None):

@@ -51,7 +51,8 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         background: Source classes that only serve as examples of "something else". A class named
             "unknown" is always one.
         settings: The method's settings, by name.
-        threshold: An item is unknown above this score. It can be changed after `fit`.
+        threshold: An item is unknown above this score, 0.5 by default. It can be changed
+            after `fit`.
         unknown_label: By default "unknown" for text labels and -1 for numbers, or one below the
             smallest class if -1 is a class.
         text_columns: Columns of a data frame that hold texts. The roles of columns that are not

@@ -1,4 +1,6 @@
-"""Scores for open-set predictions, in percent. scikit-learn has some, but takes 1.4 s to import."""
+"""Scores for open-set predictions, in percent."""
+
+# scikit-learn has some of them, but takes 1.4 s to import.
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence

@@ -14,7 +14,7 @@ def adapt(
     sources: Annotated[
         list[Path],
         Argument(
-            metavar="SOURCE...",
+            metavar="source",
             help="Labelled items (a folder, an .npz or .h5ad file, a table or BOOK.xlsx#SHEET), "
             "an earlier run or a model.",
         ),

@@ -17,7 +17,7 @@ async function once(work) {
 
 function answer(label) {
   const labels = { [one("#question").dataset.row]: label };
-  once(() => act("corrections", { labels }, `Saved as “${label}”.`));
+  once(() => act("corrections", { labels }, `Your last answer, “${label}”, is saved.`));
 }
 
 onName("answer", answer);
