@@ -275,3 +275,10 @@ def test_an_audit_label_that_nearly_names_a_class_is_flagged(client, recwarn):
     assert not [each for each in recwarn if "slips" in str(each.message)]
     with pytest.warns(outland.OutlandWarning, match=r"'projecter' \(for 'projector'\?\)"):
         run.evaluate({0: "projecter", 1: "cat"})
+
+
+def test_examples_that_no_person_has_labelled_are_marked(client, clusters, tmp_path):
+    assert "as the run sees it" not in client.words("")
+    np.savez(tmp_path / "later.npz", x=clusters(["ant", "bee", "cat", "dog"], seed=2)[0])
+    outland.adapt(client.folder, tmp_path / "later.npz", out=tmp_path / "next")
+    assert Client(tmp_path / "next").words("").count("as the run sees it") == 3

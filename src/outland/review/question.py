@@ -22,6 +22,7 @@ class Choice:
     name: str
     examples: Strip
     is_suggested: bool  # a name for what the picture shows, which nothing has yet
+    is_guessed: bool  # some examples have this label from the run, and from no person
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Question:
                 name,
                 (strips.source if found.in_source else strips.blind)(found.rows, columns),
                 name not in in_use,
+                not found.in_source
+                and any(row not in self._run.said.answers for row in found.rows.tolist()),
             )
             for key, (name, found) in zip(keys, examples.items(), strict=False)
         ]
