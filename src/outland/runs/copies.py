@@ -52,7 +52,7 @@ def write_copy(folder: Path, data: Data, image_columns: tuple[str, ...]) -> str 
 
 
 def carry_copy(copy: Path, folder: Path) -> None:
-    """As it is. Written anew, a folder of pictures would become a list of paths into the old run."""
+    """Written anew, a folder of pictures would become a list of paths into the old run."""
     (shutil.copytree if copy.is_dir() else shutil.copyfile)(copy, folder / copy.name)
 
 
