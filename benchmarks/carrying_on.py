@@ -8,7 +8,6 @@ import argparse
 import itertools
 import tempfile
 import warnings
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,18 +40,21 @@ def field_tasks(data, first, count):
         yield split, make_problem(split, domains, Sampling(), 0)
 
 
+def from_source_and_model(split, task):
+    source, target = (Items(each, range(len(each))) for each in (task.source, task.target))
+    with tempfile.TemporaryDirectory() as folder:
+        outland.OpenSetClassifier().fit(source, task.labels).save(folder)
+        runs = outland.adapt(source, target, y=task.labels), outland.adapt(folder, target)
+    return [score(run, task.truth, split.known) for run in runs]
+
+
 def model(data, first):
     print("Family: HOS from the source, and from a model that has seen only the source")
-    found = defaultdict(list)
-    for split, task in field_tasks(data, first, 20):
-        source, target = (Items(each, range(len(each))) for each in (task.source, task.target))
-        with tempfile.TemporaryDirectory() as folder:
-            outland.OpenSetClassifier().fit(source, task.labels).save(folder)
-            runs = outland.adapt(source, target, y=task.labels), outland.adapt(folder, target)
-        found[split.name.split("#")[0]].append([score(r, task.truth, split.known) for r in runs])
-    for family, scores in found.items():
-        row(family, np.mean(scores, axis=0))
-    row("mean", np.mean(list(found.values()), axis=(0, 1)))
+    found, tasks = [], field_tasks(data, first, 20)
+    for family, own in itertools.groupby(tasks, lambda each: each[0].name.split("#")[0]):
+        found.append(np.mean(list(itertools.starmap(from_source_and_model, own)), axis=0))
+        row(family, found[-1])
+    row("mean", np.mean(found, axis=0))
 
 
 def review(run, truth, known):
