@@ -1,4 +1,4 @@
-"""Each method's losses in a loop as papers' code has it: a DataLoader, a pass a domain, stock Adam."""
+"""Each method's losses in a usual loop: a DataLoader, a pass for each domain, stock Adam."""
 
 from copy import deepcopy
 

@@ -24,7 +24,7 @@ _LOGGED_CENTROIDS = 6
 class ScaScmSettings(OsbpSettings):
     lambda_s: float = setting(0.02, "weight of the contrastive-centre loss")
     lambda_c: float = setting(1e-4, "weight of centroid alignment")
-    lambda_t: float = setting(0.08, "weight of contrastive mapping")
+    lambda_t: float = setting(1e-4, "weight of contrastive mapping")
     sca: bool = setting(True, "false drops the first two, and still tracks centroids")
     scm: bool = setting(True, "false drops the third")
     omega: float = setting(0.5, "exponent of the similarity weights; 0 is no reweighting")
