@@ -56,7 +56,12 @@ def client(vector_files, tmp_path):
 @pytest.fixture
 def photos(tmp_path):
     rng = np.random.default_rng(0)
-    for folder, colour in {"source/red": 0, "source/green": 1, "target/a": 0, "target/b": 2}.items():
+    for folder, colour in {
+        "source/red": 0,
+        "source/green": 1,
+        "target/a": 0,
+        "target/b": 2,
+    }.items():
         (tmp_path / folder).mkdir(parents=True)
         for k in range(6):
             pixels = rng.integers(60, size=(200, 500, 3), dtype=np.uint8)
@@ -270,3 +275,10 @@ def test_an_audit_label_that_nearly_names_a_class_is_flagged(client, recwarn):
     assert not [each for each in recwarn if "slips" in str(each.message)]
     with pytest.warns(outland.OutlandWarning, match=r"'projecter' \(for 'projector'\?\)"):
         run.evaluate({0: "projecter", 1: "cat"})
+
+
+def test_examples_that_no_person_has_labelled_are_marked(client, clusters, tmp_path):
+    assert "as the run sees it" not in client.words("")
+    np.savez(tmp_path / "later.npz", x=clusters(["ant", "bee", "cat", "dog"], seed=2)[0])
+    outland.adapt(client.folder, tmp_path / "later.npz", out=tmp_path / "next")
+    assert Client(tmp_path / "next").words("").count("as the run sees it") == 3

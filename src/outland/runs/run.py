@@ -24,7 +24,7 @@ Place = str | PathLike[str]
 
 
 class Run(Record):
-    """What `outland.adapt` and `outland.open` return."""
+    """What `outland.adapt` and `outland.open` return. A notebook shows it as its report."""
 
     ingredients: Ingredients  # of a run that was made in this process
 
@@ -56,6 +56,7 @@ class Run(Record):
 
     @property
     def unknown_share(self) -> float | None:
+        """The estimated share of the target that is of no known class, from 0 to 1."""
         return self.predictor.unknown_share
 
     @property
@@ -65,6 +66,7 @@ class Run(Record):
 
     @property
     def warnings(self) -> list[str]:
+        """Those that were given while the run was made."""
         return list(self.facts["warnings"])
 
     def questions(self, count: int = 10) -> list[int | str]:
@@ -81,11 +83,17 @@ class Run(Record):
         ].tolist()
         return rows
 
-    def answer(self, answers: Mapping[Any, Any]) -> None:
+    def answer(self, answers: Mapping[Any, Any] | Place) -> None:
         """From items to a class, a new name, "unknown" or "can't tell". None takes one back.
 
-        The labels, groups, share and model all follow. `save` writes them.
+        `answers` may also be a file of corrections. The labels, groups, share and model all
+        follow. `save` writes them.
         """
+        if isinstance(answers, str | PathLike):
+            from outland.runs.corrections import new_corrections
+
+            self.answer_rows(new_corrections(self, Path(answers)))
+            return
         items = list(answers.keys())
         rows = self.roster.rows_named(list(map(label_text, items)))
         if lost := [item for k, item in enumerate(items) if k not in rows]:
