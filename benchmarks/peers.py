@@ -1,6 +1,7 @@
 """Training with other libraries. Each function returns one that trains for n steps.
 
-skada and pytorch-adapt are not among Outland's dependencies: pip install skada[deep] pytorch-adapt
+skada and pytorch-adapt are not among Outland's dependencies:
+pip install skada[deep] pytorch-adapt "pytorch-metric-learning<3"
 """
 
 from itertools import islice

@@ -30,7 +30,6 @@ from outland.training.loop import Loop
 from outland.training.networks import build_network
 
 THREADS = torch.get_num_threads()
-EPOCH_STEPS = 150
 PEERS = {"skada": peers.with_skada, "pytorch-adapt": peers.with_pytorch_adapt}
 
 
@@ -71,26 +70,26 @@ def their_step(train, steps):
     return min(times)
 
 
-def compare(task, size, their_steps, encoder):
+def compare(task, size, epoch_steps, their_steps, encoder):
     for method in "dann", "dan", *PLAIN:
         others = {"plain loop": plainly} if method in PLAIN else PEERS
         theirs = {
             name: their_step(make(method, task, size), their_steps) for name, make in others.items()
         }
         fastest = min(theirs, key=theirs.get)
-        ours = our_step(method, task, size, EPOCH_STEPS, encoder)
+        ours = our_step(method, task, size, epoch_steps, encoder)
         job = f"A step of `{method}`, {encoder or 'vectors'}, batch {size}"
         report(job, 1000 * ours, fastest, 1000 * theirs[fastest], "ms")
 
 
 def vectors(data):
-    compare(office(data), 32, 100, None)
+    compare(office(data), 32, 150, 100, None)
 
 
 def lenet(data):
     files = (data / "digits" / f"{name}_train.npz" for name in ("usps", "mnist"))
     task = make_task(*files, "digits-adagev", lambda x: Pixels(28, 1).pixels(Images(x)).values)
-    compare(task, 64, 20, "lenet")
+    compare(task, 64, 50, 10, "lenet")
 
 
 def auto(data):
