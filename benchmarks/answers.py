@@ -1,9 +1,11 @@
 """What answers gain on the field suite, and how long a round takes.
 
-python answers.py curve DATA [--first N] [--tasks N] [--method NAME] [--picture FILE]
+python answers.py curve DATA OUT [FAMILY...] [--first N] [--tasks N] [--method NAME]
+    [--picture FILE]
 python answers.py speed
 
-DATA is as for `outland benchmark`. Tasks 0 to 19 give the stated figures; tune on 100 and later.
+DATA is as for `outland benchmark`. The folder OUT keeps each family's scores, which a later call
+reads in place of measuring again. Tasks 0 to 19 give the stated figures; tune on 100 and later.
 """
 
 import argparse
@@ -19,6 +21,7 @@ from scale import KNOWN, write_domains
 
 import outland
 from outland.errors import quietly
+from outland.experiments.protocol import load_protocol
 
 ROUND, ROUNDS, SLIP_IN = 10, 4, 20
 WAYS = CHOSEN, SLIPS, RANDOM = "chosen", "chosen, one in twenty wrong", "random"
@@ -64,20 +67,29 @@ def figures(run, problem, truth):
     }
 
 
-def curve(given):
+def score_family(family, given):
     rows = []
-    for number, (family, problem) in enumerate(
-        field_problems(given.data, given.first, given.tasks)
-    ):
+    for number, problem in enumerate(field_problems(given.data, family, given.first, given.tasks)):
         truth = np.where(np.isin(problem.truth, problem.labels), problem.truth, "unknown")
         with quietly():
             run = adapt(problem, method=given.method)
         for way in WAYS:
-            task = {"family": family, "way": way}
+            task = {"family": family, "task": given.first + number, "way": way}
             rows.append(task | figures(run, problem, truth))
             for answered in review(run, truth, way, np.random.default_rng(number)):
                 rows.append(task | figures(answered, problem, truth))
-    tasks = pl.DataFrame(rows, infer_schema_length=None)
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def curve(given):
+    given.out.mkdir(exist_ok=True)
+    parts = []
+    for family in given.families or load_protocol("field").families:
+        file = given.out / f"{given.method}-{family}-{given.first}-{given.tasks}.parquet"
+        if not file.exists():
+            score_family(family, given).write_parquet(file)
+        parts.append(pl.read_parquet(file))
+    tasks = pl.concat(parts, how="vertical_relaxed").drop("task")
     means = tasks.drop("family").group_by("way", "answers", maintain_order=True).mean()
     families = tasks.filter(way=CHOSEN).pivot(
         "answers", index="family", values="HOS", aggregate_function="mean"
@@ -135,6 +147,8 @@ if __name__ == "__main__":
     options = jobs.add_parser("curve", prog="curve")
     options.set_defaults(job=curve)
     options.add_argument("data", type=Path)
+    options.add_argument("out", type=Path)
+    options.add_argument("families", nargs="*")
     options.add_argument("--first", type=int, default=0)
     options.add_argument("--tasks", type=int, default=20)
     options.add_argument("--method", default="auto")

@@ -26,12 +26,12 @@ def problems(data, suite, seed=0):
     return {split.name: make_problem(split, domains, Sampling(), seed) for split in splits}
 
 
-def field_problems(data, first, count, families=()):
-    """Each with the name of its family."""
+def field_problems(data, family, first, count):
     protocol = replace(load_protocol("field"), draws=[first, first + count])
-    domains = {name: read_domain(protocol, name, data) for name in protocol.domains}
-    for split in make_splits(protocol, protocol.choose_tasks(families), domains):
-        yield split.name.partition("#")[0], make_problem(split, domains, Sampling(), 0)
+    names = protocol.families[family].domains
+    domains = {name: read_domain(protocol, name, data) for name in names}
+    for split in make_splits(protocol, protocol.choose_tasks([family]), domains):
+        yield make_problem(split, domains, Sampling(), 0)
 
 
 def adapt(problem, **options):

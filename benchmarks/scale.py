@@ -14,7 +14,7 @@ from scipy import sparse
 from timing import OUTLAND, process, seconds
 
 WIDTH, KNOWN, NEW = 384, 50, 30
-QUICKEST_TRAINED = "source-only", "dann"
+QUICKEST_TRAINED = "source-only", "osbp"
 
 
 def write_domains(folder, n_source, n_target):
@@ -100,7 +100,7 @@ def field(data, folder):
     """One task of each family of vectors. The first round in Python pays for the imports."""
     from auto_checks import adapt, field_problems
 
-    tasks = [task for _, task in field_problems(data, 3, 1, ["office31", "dsads", "pbmc"])]
+    tasks = [next(field_problems(data, family, 3, 1)) for family in ("office31", "dsads", "pbmc")]
     for number, task in enumerate(tasks):
         np.savez(folder / f"source{number}.npz", x=task.source.values, y=task.labels)
         np.savez(folder / f"target{number}.npz", x=task.target.values)
