@@ -11,6 +11,7 @@ reads in place of measuring again. Tasks 0 to 19 give the stated figures; tune o
 import argparse
 import copy
 import time
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,7 +55,6 @@ def figures(run, problem, truth):
     low, high = run.unknown_share_interval or (np.nan, np.nan)
     is_sure = run.labelled.confidence >= 0.9
     return {
-        "answers": len(run.said.answers),
         "HOS": headline(problem, labels),
         "rejected if nothing is new": None if share else 100 * np.mean(labels == "unknown"),
         "share error": abs(run.unknown_share - share),
@@ -75,9 +75,9 @@ def score_family(family, given):
             run = adapt(problem, method=given.method)
         for way in WAYS:
             task = {"family": family, "task": given.first + number, "way": way}
-            rows.append(task | figures(run, problem, truth))
-            for answered in review(run, truth, way, np.random.default_rng(number)):
-                rows.append(task | figures(answered, problem, truth))
+            runs = chain([run], review(run, truth, way, np.random.default_rng(number)))
+            for rounds, each in enumerate(runs):
+                rows.append(task | {"answers": ROUND * rounds} | figures(each, problem, truth))
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
