@@ -1,6 +1,7 @@
 """Start-up time, a million items and wide input: python scale.py [start] [million] [wide]
 
 `auto` beside the trained methods, on field tasks: python scale.py field DATA
+`auto` on cached texts of many classes: python scale.py texts DATA
 """
 
 import json
@@ -120,6 +121,17 @@ def field(data, folder):
         print(f"| `{method}` | {whole:.2f} s | {loaded:.2f} s |", flush=True)
 
 
+def texts(data):
+    """The first fit fills the cache."""
+    from auto_checks import adapt, field_problems
+
+    for family in "banking77", "clinc150":
+        task = next(field_problems(data, family, 3, 1))
+        taken = seconds(lambda task=task: adapt(task).groups, 3)
+        sizes = f"{len(set(task.labels))} | {len(task.source):,} and {len(task.target):,}"
+        print(f"| `{family}` | {sizes} | {taken:.1f} s |", flush=True)
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["write"]:
         write_domains(Path(sys.argv[2]), int(sys.argv[3]) // 10, int(sys.argv[3]))
@@ -128,6 +140,8 @@ if __name__ == "__main__":
     elif sys.argv[1:2] == ["field"]:
         with TemporaryDirectory() as scratch:
             field(Path(sys.argv[2]), Path(scratch))
+    elif sys.argv[1:2] == ["texts"]:
+        texts(Path(sys.argv[2]))
     else:
         jobs = {job.__name__: job for job in (start, million, wide)}
         for name in sys.argv[1:] or jobs:
