@@ -62,7 +62,7 @@ def figures(run, problem, truth):
         "its width": high - low,
         "sure": 100 * is_sure.mean(),
         "sure and wrong": 100 * np.mean(is_sure & (labels != truth)),
-        "mean confidence": 100 * float(run.labelled.confidence.mean()),
+        "mean confidence": 100 * float(np.nanmean(run.labelled.confidence)),
         "right": 100 * np.mean(labels == truth),
     }
 
