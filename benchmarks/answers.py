@@ -1,14 +1,17 @@
 """What answers gain on the field suite, and how long a round takes.
 
-python answers.py curve DATA [--first N] [--tasks N] [--method NAME] [--picture FILE]
+python answers.py curve DATA OUT [FAMILY...] [--first N] [--tasks N] [--method NAME]
+    [--picture FILE]
 python answers.py speed
 
-DATA is as for `outland benchmark`. Tasks 0 to 19 give the stated figures; tune on 100 and later.
+DATA is as for `outland benchmark`. The folder OUT keeps each family's scores, which a later call
+reads in place of measuring again. Tasks 0 to 19 give the stated figures; tune on 100 and later.
 """
 
 import argparse
 import copy
 import time
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +22,7 @@ from scale import KNOWN, write_domains
 
 import outland
 from outland.errors import quietly
+from outland.experiments.protocol import load_protocol
 
 ROUND, ROUNDS, SLIP_IN = 10, 4, 20
 WAYS = CHOSEN, SLIPS, RANDOM = "chosen", "chosen, one in twenty wrong", "random"
@@ -51,7 +55,6 @@ def figures(run, problem, truth):
     low, high = run.unknown_share_interval or (np.nan, np.nan)
     is_sure = run.labelled.confidence >= 0.9
     return {
-        "answers": len(run.said.answers),
         "HOS": headline(problem, labels),
         "rejected if nothing is new": None if share else 100 * np.mean(labels == "unknown"),
         "share error": abs(run.unknown_share - share),
@@ -59,25 +62,34 @@ def figures(run, problem, truth):
         "its width": high - low,
         "sure": 100 * is_sure.mean(),
         "sure and wrong": 100 * np.mean(is_sure & (labels != truth)),
-        "mean confidence": 100 * float(run.labelled.confidence.mean()),
+        "mean confidence": 100 * float(np.nanmean(run.labelled.confidence)),
         "right": 100 * np.mean(labels == truth),
     }
 
 
-def curve(given):
+def score_family(family, given):
     rows = []
-    for number, (family, problem) in enumerate(
-        field_problems(given.data, given.first, given.tasks)
-    ):
+    for number, problem in enumerate(field_problems(given.data, family, given.first, given.tasks)):
         truth = np.where(np.isin(problem.truth, problem.labels), problem.truth, "unknown")
         with quietly():
             run = adapt(problem, method=given.method)
         for way in WAYS:
-            task = {"family": family, "way": way}
-            rows.append(task | figures(run, problem, truth))
-            for answered in review(run, truth, way, np.random.default_rng(number)):
-                rows.append(task | figures(answered, problem, truth))
-    tasks = pl.DataFrame(rows, infer_schema_length=None)
+            task = {"family": family, "task": given.first + number, "way": way}
+            runs = chain([run], review(run, truth, way, np.random.default_rng(number)))
+            for rounds, each in enumerate(runs):
+                rows.append(task | {"answers": ROUND * rounds} | figures(each, problem, truth))
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def curve(given):
+    given.out.mkdir(exist_ok=True)
+    parts = []
+    for family in given.families or load_protocol("field").families:
+        file = given.out / f"{given.method}-{family}-{given.first}-{given.tasks}.parquet"
+        if not file.exists():
+            score_family(family, given).write_parquet(file)
+        parts.append(pl.read_parquet(file))
+    tasks = pl.concat(parts, how="vertical_relaxed").drop("task")
     means = tasks.drop("family").group_by("way", "answers", maintain_order=True).mean()
     families = tasks.filter(way=CHOSEN).pivot(
         "answers", index="family", values="HOS", aggregate_function="mean"
@@ -135,6 +147,8 @@ if __name__ == "__main__":
     options = jobs.add_parser("curve", prog="curve")
     options.set_defaults(job=curve)
     options.add_argument("data", type=Path)
+    options.add_argument("out", type=Path)
+    options.add_argument("families", nargs="*")
     options.add_argument("--first", type=int, default=0)
     options.add_argument("--tasks", type=int, default=20)
     options.add_argument("--method", default="auto")
