@@ -42,14 +42,22 @@ def field_tasks(data, first, count):
 
 def from_source_and_model(split, task):
     source, target = (Items(each, range(len(each))) for each in (task.source, task.target))
-    with tempfile.TemporaryDirectory() as folder:
-        outland.OpenSetClassifier().fit(source, task.labels).save(folder)
-        runs = outland.adapt(source, target, y=task.labels), outland.adapt(folder, target)
-    return [score(run, task.truth, split.known) for run in runs]
+
+    def from_model(encoder):
+        with tempfile.TemporaryDirectory() as folder:
+            outland.OpenSetClassifier(encoder=encoder).fit(source, task.labels).save(folder)
+            return outland.adapt(folder, target)
+
+    direct, alone = outland.adapt(source, target, y=task.labels), from_model("auto")
+    needed = direct.facts["encoder"]  # for texts, it depends on the target's language
+    suited = alone if alone.facts["encoder"] == needed else from_model(needed)
+    return [score(run, task.truth, split.known) for run in (direct, alone, suited)]
 
 
 def model(data, first):
-    print("Family: HOS from the source, and from a model that has seen only the source")
+    print(
+        "Family: HOS from the source, from a model of it alone, and from one with a suited encoder"
+    )
     found, tasks = [], field_tasks(data, first, 20)
     for family, own in itertools.groupby(tasks, lambda each: each[0].name.split("#")[0]):
         found.append(np.mean(list(itertools.starmap(from_source_and_model, own)), axis=0))

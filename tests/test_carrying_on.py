@@ -42,7 +42,9 @@ def test_names_last_and_an_unnamed_group_keeps_its_number(first, clusters, tmp_p
             run.save(run := tmp_path / str(month))
         target, truth = clusters([*KNOWN, "dog", *present], shift=0.3 * month, seed=month)
         run = outland.adapt(run, target)
-        wanted = np.where(np.isin(truth, present), "unknown", np.char.replace(truth, "ant", "emmet"))
+        wanted = np.where(
+            np.isin(truth, present), "unknown", np.char.replace(truth, "ant", "emmet")
+        )
         assert np.mean(run.predictions["label"].to_numpy() == wanted) > 0.95
         assert "elk" not in present or group_of(run, truth, "elk") == elk
     assert group_of(run, truth, "fox") > 2
@@ -121,7 +123,16 @@ def test_sources_may_have_their_own_shifts_and_classes(clusters):
 def test_a_shift_is_judged_by_shared_classes_alone():
     vectors = np.array([[0.0], [0], [50], [50], [3], [3], [-90], [-90]])
     labels, domains = np.repeat([0, 1, 0, 2], 2), np.repeat([0, 1], 4)
-    assert without_shifts(vectors, labels, domains).ravel().tolist() == [3, 3, 53, 53, 3, 3, -90, -90]
+    assert without_shifts(vectors, labels, domains).ravel().tolist() == [
+        3,
+        3,
+        53,
+        53,
+        3,
+        3,
+        -90,
+        -90,
+    ]
     apart = np.repeat([0, 1, 2, 3], 2)
     assert np.array_equal(without_shifts(vectors, apart, domains), vectors)
 
@@ -144,7 +155,10 @@ def test_counts_by_a_date_column(clusters, days, first_name, count):
 @pytest.mark.parametrize("page", ["next-month.md", "another-site.md"])
 def test_the_how_tos(page, clusters, tmp_path, monkeypatch):
     topics = {"ant": "billing", "bee": "delivery", "cat": "returns", "dog": "outage"}
-    sources, targets = ["labelled", "other_labelled"], ["february", "march", "april", "here", "there"]
+    sources, targets = (
+        ["labelled", "other_labelled"],
+        ["february", "march", "april", "here", "there"],
+    )
     for k, name in enumerate([*sources, *targets]):
         x, y = clusters(KNOWN if name in sources else [*KNOWN, "dog"], shift=0.3 * k, seed=k)
         table = pl.DataFrame(x).with_columns(topic=pl.Series(y).replace(topics))

@@ -76,7 +76,9 @@ def test_a_sketch_keeps_units_signs_constants_and_sizes():
 
 def test_anchors_are_taken_back_to_where_their_classes_lie(clusters):
     x, y = clusters(KNOWN)
-    predictor = outland.adapt(x * np.geomspace(1, 1e4, 16), x * np.geomspace(1, 1e4, 16), y=y).predictor
+    predictor = outland.adapt(
+        x * np.geomspace(1, 1e4, 16), x * np.geomspace(1, 1e4, 16), y=y
+    ).predictor
     vectors, labels = examples_from_anchors(replace(predictor, sketch=None))
     nearest = cdist(vectors / np.geomspace(1, 1e4, 16), x)
     assert np.array_equal(y[nearest.argmin(axis=1)], np.array(KNOWN)[labels])

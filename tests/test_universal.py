@@ -99,7 +99,9 @@ def test_uniot_losses():
     near, far = 0.313262, 1.313262  # −ln softmax(1, 0)
     discovery = near / 2 + far / 4 + (near + far) / 8
     item = batch([[2.0, 0.0]], [0])
-    assert values(method.losses(item)) == approx({"source": near, "discovery": 2 * discovery}, abs=1e-5)
+    assert values(method.losses(item)) == approx(
+        {"source": near, "discovery": 2 * discovery}, abs=1e-5
+    )
 
     method.offsets, method.is_common = tensor([-0.5, -0.5]), tensor([True, True])
     assert method.losses(item)["detection"].item() == approx(2 * near, abs=1e-5)

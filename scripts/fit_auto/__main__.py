@@ -38,7 +38,10 @@ def scores_of(case: Case, networks: Networks) -> list[float]:
     unknown = table[:, -1]
     said = Predictions(classes, NEW, table[:, :-1], unknown, unknown > 0.5, {}, judgement.lean)
     scores = open_set_scores(case.truth, said.labels, classes, NEW)
-    (low, share, high), true_share = judgement.shares(unknown), np.mean(case.truth == NEW)
+    (low, share, high), true_share = (
+        judgement.shares(unknown, 0 * classes),
+        np.mean(case.truth == NEW),
+    )
     sure = said.confidence >= 0.9
     shares = [
         np.nan if true_share else said.rejected.mean(),

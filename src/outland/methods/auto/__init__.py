@@ -54,7 +54,7 @@ class Auto(DirectMethod):
         probabilities, unknown = model.judge(task.target)
         probabilities[rows], unknown[rows] = verdicts.scores[:, :-1], verdicts.scores[:, -1]
         probabilities, unknown = probabilities[sample.originals], unknown[sample.originals]
-        low, share, high = judgement.shares(unknown)
+        low, share, high = judgement.shares(unknown, sample.novelty)
         return Fit(
             *(model, probabilities, unknown, share),
             unknown_share_interval=(low, high),

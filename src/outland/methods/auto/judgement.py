@@ -37,12 +37,21 @@ class Judgement:
         unknown = chance_of_new(new, -self.lean)
         return np.column_stack([known / known.sum(axis=1, keepdims=True), unknown])
 
-    def shares(self, unknown_scores: Array) -> tuple[float, float, float]:
-        """Of unknown items: a lower bound, the estimate and an upper bound."""
-        low, share, high = (
-            float(chance_of_new(unknown_scores, self.lean - offset).mean(dtype=np.float64))
-            for offset in np.sort(self.quantiles)
-        )
+    def shares(self, unknown_scores: Array, novelty: Array) -> tuple[float, float, float]:
+        """Of unknown items: a lower bound, the estimate and an upper bound.
+
+        The offsets say how far this fit's odds may be off, and nothing of what earlier runs found.
+        A suspect counts as far as they believed it, and may be all known or all new.
+        """
+        known, own = expit(-self.odds), self.chances @ novelty
+        beliefs = novelty * (novelty > _NEARLY_ALL), novelty, np.ceil(novelty)
+        found = []
+        for offset, belief in zip(np.sort(self.quantiles), beliefs, strict=True):
+            apart = 1 - expit(-self.odds - offset) * (1 - self.chances @ belief)
+            together = chance_of_new(1 - known * (1 - own), -offset)
+            whole = chance_of_new(unknown_scores, self.lean - offset).mean(dtype=np.float64)
+            found.append(float(np.clip(whole + np.mean(apart - together), 0, 1)))
+        low, share, high = found
         # A sum of chances never reaches 0 or 1, so the bounds are rounded outwards.
         return float(np.floor(100 * low) / 100), share, float(np.ceil(100 * high) / 100)
 
