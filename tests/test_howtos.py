@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +70,6 @@ def test_tables(tmp_path, follow):
     assert (later.items, later.closest) == (["C-000"], ["overheating"])
 
 
-@pytest.mark.skipif(not find_spec("sentence_transformers"), reason="needs the text extra")
 def test_text(tmp_path, follow):
     english, german = [blocks("text.md", "csv")[0].strip()], ["message"]
     for day, tag in (("Monday", "Montag"), ("Friday", "Freitag"), ("Sunday", "Sonntag")):

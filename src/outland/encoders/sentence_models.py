@@ -67,7 +67,8 @@ def load_sentence_model(folder: Path, *, configured: bool = True) -> SentenceMod
         from transformers.utils.logging import disable_progress_bar
     except ImportError as error:
         raise InputError(
-            'Texts need an extra: run pip install ".[text]" in a clone of Outland.'
+            "Texts need an extra on a GPU, with a chosen precision or with an encoder of your "
+            'own: run pip install ".[text]" in a clone of Outland.'
         ) from error
     disable_progress_bar()
     options = {"use_safetensors": True, "attn_implementation": "eager"}
