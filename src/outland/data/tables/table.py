@@ -61,11 +61,11 @@ def bare(table: Table, kind: str) -> Data:
     """As plain images, texts or vectors, for when the other side of a job is not a table."""
     if kind == Vectors.kind:
         return _vectors(table)
+    if kind == Texts.kind and table.cells.width == 1:  # however short its texts are
+        return Texts(table.texts(table.cells.columns[0]).fill_null("").to_list())
     roles = find_roles(table, keep_doubtful=True)
     role = IMAGE if kind == Images.kind else TEXT
     names = roles.named(role)
-    if role == TEXT and table.cells.width == 1:
-        names = tuple(table.cells.columns)
     if len(names) != 1:
         raise InputError(
             f"{table.where} must have one column of {kind} to go with other {kind}, "
