@@ -142,7 +142,7 @@ class _ReverseGradient(torch.autograd.Function):
 
 def reverse_gradient(values: Tensor, strength: float = 1.0) -> Tensor:
     """The identity forwards; backwards, the gradient times −strength."""
-    passed: Tensor = _ReverseGradient.apply(values, strength)  # type: ignore[no-untyped-call]
+    passed: Tensor = _ReverseGradient.apply(values, strength)
     return passed
 
 
@@ -169,7 +169,7 @@ def sum_over_processes(values: Tensor) -> Tensor:
     """The sum over all training processes, with a gradient. Use it for every sum over a batch."""
     if not (distributed.is_available() and distributed.is_initialized()):
         return values
-    total: Tensor = _SumOverProcesses.apply(values)  # type: ignore[no-untyped-call]
+    total: Tensor = _SumOverProcesses.apply(values)
     return total
 
 

@@ -46,7 +46,7 @@ def train(
     if guard and len(task.target):
         sample = task.target[sample_rows(len(task.target), _GUARDED_ITEMS, task.seed)]
         far = transform(guard, sample)[:, 0] > 0.5
-        if has_far_cluster := far.mean() > _FAR_SHARE:
+        if has_far_cluster := float(far.mean()) > _FAR_SHARE:
             # The guard rejects it anyway, and alignment would only chase it.
             task = replace(task, target=sample[~far])
     if settings.statistics == "auto":

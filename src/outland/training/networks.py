@@ -45,7 +45,7 @@ def lay_out_channels(module: nn.Module, device: str) -> None:
     """Pooling and convolution are faster with channels last, but on MPS batch norm then gets wrong
     gradients (pytorch/pytorch#175189). Pixels arrive with channels last, so it is given copies."""
     if device != "mps":
-        module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        module.to(memory_format=torch.channels_last)
         return
     for part in module.modules():
         if isinstance(part, DomainNorm | nn.BatchNorm2d):
