@@ -23,10 +23,6 @@ def judged(predictions, truth):
     return predictions.confidence, predictions.labels != truth
 
 
-def error_from(level, confidence, is_wrong):
-    return is_wrong[confidence >= level].sum() / max(np.sum(confidence >= level), 1)
-
-
 def main(data):
     found, random = defaultdict(list), np.random.default_rng(0)
     for split, task in field_tasks(data, 0, 10):
@@ -36,10 +32,12 @@ def main(data):
         items = (Items(each, range(len(each))) for each in (source, target))
         run = outland.adapt(*items, y=task.labels)
         own = judged(run.labelled, truth[first])
+        alone = judged(run.predictor.predict(target, run.compute), truth[first])
         later = judged(run.predictor.predict(task.target.take(second), run.compute), truth[second])
         for size in (100, 300) * 100:
             for name, (confidence, is_wrong), applied in (
                 ("the target, for itself", own, own),
+                ("the target judged alone, for later items", alone, later),
                 ("the target, for later items", own, later),
                 ("later items, for themselves", later, later),
             ):
@@ -47,11 +45,13 @@ def main(data):
                 audit = confidence[rows], confidence[rows[is_wrong[rows]]]
                 level = error_bound(confidence, *audit, MAX_ERROR).min_confidence
                 level = np.inf if level is None else level
-                broken = error_from(level, *applied) > MAX_ERROR
-                found[name, size].append((level <= 1, np.mean(applied[0] >= level), broken))
-    print("Audit of, its size: gives a bound, share of items covered, bound is broken")
+                covered = applied[0] >= level
+                wrong, count = applied[1][covered].sum(), covered.sum()
+                found[name, size].append((level <= 1, covered.mean(), wrong > MAX_ERROR * count, wrong, count))
+    print("Audit of, its size: gives a bound, share of items covered, over 5% wrong, mean error")
     for (name, size), outcomes in found.items():
-        print(f"| {name} | {size} | " + " | ".join(f"{x:.1%}" for x in np.mean(outcomes, axis=0)))
+        *shares, wrong, count = np.mean(outcomes, axis=0)
+        print(f"| {name} | {size} | " + " | ".join(f"{x:.1%}" for x in (*shares, wrong / count)))
 
 
 if __name__ == "__main__":

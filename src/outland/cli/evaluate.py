@@ -69,12 +69,18 @@ def _bound(bound: dict[str, Any], result: dict[str, Any]) -> str:
             f"{cause}.\nIt takes {bound['needed']:,} confident items without a mistake, and more "
             "for each mistake. Label a larger random sample, or allow more error."
         )
-    return (
+    found = (
         f"At a confidence of {level:.4f} or more, at most {rate} of the labels are wrong. That "
         f"covers {bound['covered']:,} of {result['items']:,} items.\nIt rests on "
         f"{bound['audited']:,} scored items with {bound['wrong']:,} wrong, and holds for "
-        f"{bound['certainty']:.0%} of random audits.\nTo leave the rest for a person, give predict "
-        f"--min-confidence {level:.4f}."
+        f"{bound['certainty']:.0%} of random audits."
+    )
+    later = result["predict_bound"]
+    if not later or later["min_confidence"] is None:
+        return f"{found}\nThis audit shows no such confidence for predict, which judges items alone."
+    return (
+        f"{found}\nFor later items like these, leave the rest for a person with predict "
+        f"--min-confidence {later['min_confidence']:.4f}."
     )
 
 

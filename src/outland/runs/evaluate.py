@@ -16,6 +16,7 @@ from outland.error_bound import ErrorBound, check_max_error, error_bound, looks_
 from outland.errors import InputError, warn
 from outland.metrics import Scores, confusion_counts, nmi, open_set_scores, score_intervals
 from outland.record import Record
+from outland.runs.bounds import are_wrong, bound_for_predict, mended_mistakes
 from outland.runs.truth import in_predictions, in_target, labels_by_row, read_truth
 from outland.store.predictions_file import PredictionRows, read_predictions
 
@@ -40,7 +41,8 @@ class Evaluation(Scores):
     group_nmi: float | None  # of the groups against the true classes of rightly rejected items
     confusion: dict[str, dict[str, int]]  # true label to predicted label to count
     mistakes: list[Mistake]  # the commonest
-    error_bound: ErrorBound | None  # if one was asked for
+    error_bound: ErrorBound | None  # of the scored labels, if one was asked for
+    predict_bound: ErrorBound | None  # of the labels that `predict` gives
 
 
 def evaluate(
@@ -93,7 +95,7 @@ def evaluate(
     }
     is_sample = len(scored) < counts_now.sum()
     counts = {label: sum(row.values()) for label, row in confusion.items()}
-    bound = None
+    bound = for_predict = None
     if max_error is not None:
         sureness = np.nan_to_num(rows.confidence)
         everyone, audited = sureness[counts_now], sureness[scored]
@@ -102,11 +104,13 @@ def evaluate(
                 f"The items of {known.path} are no random sample, as their confidence is unlike "
                 "the others', so they cannot bound the error; label the run's audit.csv."
             )
-        pairs = zip(wanted, given, strict=True)
-        mistakes = audited[[label != (t if t in classes else UNKNOWN) for t, label in pairs]]
-        if is_sample and of_target:
-            mistakes = np.append(mistakes, _mended_mistakes(run, list(by_item)))
-        bound = error_bound(everyone, audited, mistakes, max_error)
+        mended = mended_mistakes(run, list(by_item) if is_sample and of_target else [])
+        mistakes = np.append(audited[are_wrong(wanted, given, run)], mended)
+        bound = for_predict = error_bound(everyone, audited, mistakes, max_error)
+        if not predictions:
+            by_row = roster.rows_named([rows.items[row] for row in scored])
+            audit = {row: wanted[k] for k, row in by_row.items()}
+            for_predict = bound_for_predict(run, audit, mended, max_error)
     return Evaluation(
         **vars(scores),
         items=len(rows.items),
@@ -117,22 +121,8 @@ def evaluate(
         confusion=confusion,
         mistakes=_mistakes(wanted, given, [rows.items[row] for row in scored], set(classes)),
         error_bound=bound,
+        predict_bound=for_predict,
     )
-
-
-def _mended_mistakes(run: Record, audit: list[int]) -> Array:
-    """The first confidence of audited items that an answer has put right. Correcting the audit's
-    mistakes must not make the rest of the target look flawless."""
-    rows = [row for row in audit if row in run.said.answers] if run.has_state else []
-    if not rows:
-        return np.zeros(0)
-    first = run.first_labelled
-    is_mended = run.class_numbers[first.numbers[rows]] != run.labelled.numbers[rows]
-    is_named = first.rejected[rows] & np.isin(
-        [run.said.answers[r] for r in rows], run.said.new_names
-    )
-    confidence: Array = first.confidence[rows][is_mended & ~is_named].astype(float).round(4)
-    return confidence
 
 
 def _are_of_same_items(first: PredictionRows, second: PredictionRows) -> bool:
