@@ -79,12 +79,13 @@ def test_a_chain_follows_classes_that_trade_places():
 
 
 def test_a_run_stops_growing(first, clusters, tmp_path):
+    """The classes drift, so that each hands on as much as it may."""
     run, sizes = first[0], []
     for month in range(10):
-        run = outland.adapt(run, clusters([*KNOWN, "dog"], seed=month + 2)[0])
+        run = outland.adapt(run, clusters([*KNOWN, "dog"], shift=month / 2, seed=month + 2)[0])
         run.save(tmp_path / str(month))
         sizes.append((tmp_path / str(month) / "state.safetensors").stat().st_size)
-    assert sizes[-1] < 1.1 * sizes[3]
+    assert max(sizes) < 1.1 * sizes[4]
 
 
 def test_only_the_new_target_is_encoded(first, clusters, tmp_path, monkeypatch):

@@ -97,3 +97,11 @@ def test_from_the_audit_to_predictions(overlapping, tmp_path, outland, refusal):
     assert [json.loads(line)["label"] for line in live] == later["label"][::12].to_list()
     result = run.evaluate(tmp_path / "later.npz", predictions=tmp_path / "later.csv")
     assert result["scored"] == len(later) - is_left.sum()
+
+
+def test_predict_gets_a_confidence_from_its_own_labels(overlapping):
+    run, target, truth = overlapping
+    bound = run.evaluate(truth, max_error=0.05)["predict_bound"]
+    later = run.predict(target, min_confidence=bound["min_confidence"])["label"]
+    assert (bound["covered"], bound["wrong"]) == (later.count(), (later != truth).sum())
+    assert 0 < bound["wrong"] < 0.05 * bound["covered"]

@@ -146,7 +146,7 @@ class Run(Record):
         label for each item. `predictions` is a file from `predict`, to score instead.
 
         With `max_error`, the entry "error_bound" gives the confidence from which labels err no
-        more than that share."""
+        more than that share, and "predict_bound" the one to give to `predict`."""
         from outland.runs.evaluate import evaluate
 
         return asdict(
