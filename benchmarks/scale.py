@@ -1,6 +1,7 @@
 """Start-up time, a million items and wide input: python scale.py [start] [million] [wide]
 
 `auto` beside the trained methods, on field tasks: python scale.py field DATA
+`auto` on cached texts of many classes: python scale.py texts DATA
 """
 
 import json
@@ -14,7 +15,7 @@ from scipy import sparse
 from timing import OUTLAND, process, seconds
 
 WIDTH, KNOWN, NEW = 384, 50, 30
-QUICKEST_TRAINED = "source-only", "dann"
+QUICKEST_TRAINED = "source-only", "osbp"
 
 
 def write_domains(folder, n_source, n_target):
@@ -100,7 +101,7 @@ def field(data, folder):
     """One task of each family of vectors. The first round in Python pays for the imports."""
     from auto_checks import adapt, field_problems
 
-    tasks = [task for _, task in field_problems(data, 3, 1, ["office31", "dsads", "pbmc"])]
+    tasks = [next(field_problems(data, family, 3, 1)) for family in ("office31", "dsads", "pbmc")]
     for number, task in enumerate(tasks):
         np.savez(folder / f"source{number}.npz", x=task.source.values, y=task.labels)
         np.savez(folder / f"target{number}.npz", x=task.target.values)
@@ -120,6 +121,17 @@ def field(data, folder):
         print(f"| `{method}` | {whole:.2f} s | {loaded:.2f} s |", flush=True)
 
 
+def texts(data):
+    """The first fit fills the cache."""
+    from auto_checks import adapt, field_problems
+
+    for family in "banking77", "clinc150":
+        task = next(field_problems(data, family, 3, 1))
+        taken = seconds(lambda task=task: adapt(task).groups, 3)
+        sizes = f"{len(set(task.labels))} | {len(task.source):,} and {len(task.target):,}"
+        print(f"| `{family}` | {sizes} | {taken:.1f} s |", flush=True)
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["write"]:
         write_domains(Path(sys.argv[2]), int(sys.argv[3]) // 10, int(sys.argv[3]))
@@ -128,6 +140,8 @@ if __name__ == "__main__":
     elif sys.argv[1:2] == ["field"]:
         with TemporaryDirectory() as scratch:
             field(Path(sys.argv[2]), Path(scratch))
+    elif sys.argv[1:2] == ["texts"]:
+        texts(Path(sys.argv[2]))
     else:
         jobs = {job.__name__: job for job in (start, million, wide)}
         for name in sys.argv[1:] or jobs:
