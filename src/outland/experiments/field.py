@@ -38,7 +38,7 @@ def draw_task(
     known = eligible[: max(2, round(len(eligible) * rng.uniform(0.35, 0.8)))]
     strangers = [name for name in rng.permutation(names) if name not in known]
     present = known[: max(2, round(len(known) * rng.choice([1, 1, 1, 0.7])))]
-    labelled = min(rng.choice([10, 30, 100]), 1500 // len(known))
+    labelled = min(int(rng.choice([10, 30, 100])), 1500 // len(known))
     source_rows = np.concatenate([pick(labels, name, labelled) for name in known])
 
     largest, skew = min(150, max(15, 1200 // len(present))), rng.choice([0, 0, 0.7])
