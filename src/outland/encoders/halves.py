@@ -52,7 +52,7 @@ def _check_serves_parts() -> None:
     """From a mirror that does not, the hub's client would fetch the whole file for every part."""
     from huggingface_hub import get_session, hf_hub_url
     from huggingface_hub.constants import HF_HUB_DOWNLOAD_TIMEOUT
-    from huggingface_hub.utils import build_hf_headers
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
     with get_session().stream(
         "GET",
