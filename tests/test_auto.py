@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from outland import OpenSetClassifier
+from outland import OpenSetClassifier, adapt
 from outland.metrics import open_set_scores
 from outland.model.anchors import NearestAnchors, Sphere
 
@@ -207,3 +207,11 @@ def test_amazon_to_webcam(shared_data):
     model = OpenSetClassifier().fit(source["x"][labelled], source["y"][labelled], X_target=x)
     assert open_set_scores(y, model.target_labels_, classes[:10]).hos >= 93
     assert open_set_scores(y, model.predict(x), classes[:10]).hos >= 93
+
+
+def test_a_later_item_is_not_certain_just_for_lying_near_the_source():
+    rng, y = np.random.default_rng(0), np.repeat(["a", "b"], 600)
+    x, target, later = (rng.normal(size=(1200, 4)) + 1.5 * (y == "b")[:, None] for _ in range(3))
+    found = adapt(x, target, y=y).predict(later).with_columns(truth=y)
+    surest = found.sort("confidence").tail(300)
+    assert (surest["label"] == surest["truth"]).mean() > surest["confidence"].mean() - 0.02

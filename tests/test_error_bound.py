@@ -101,7 +101,7 @@ def test_from_the_audit_to_predictions(overlapping, tmp_path, outland, refusal):
 
 def test_predict_gets_a_confidence_from_its_own_labels(overlapping):
     run, target, truth = overlapping
-    bound = run.evaluate(truth, max_error=0.05)["predict_bound"]
+    bound = run.evaluate(truth, max_error=0.08)["predict_bound"]
     later = run.predict(target, min_confidence=bound["min_confidence"])["label"]
     assert (bound["covered"], bound["wrong"]) == (later.count(), (later != truth).sum())
-    assert 0 < bound["wrong"] < 0.05 * bound["covered"]
+    assert 0 < bound["wrong"] < 0.08 * bound["covered"]

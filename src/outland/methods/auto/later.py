@@ -46,7 +46,7 @@ def guard_for(sample: Sample, fewest: int) -> Remoteness:
 
 def _condense(source: Verdicts, target: Verdicts | None, fewest: int) -> tuple[Verdicts, float]:
     """The means of small clusters of one label each, and how far from them a known item can lie."""
-    items = source if target is None else source + target
+    items = source if target is None else _as_sure_as(target, source) + target
     labels, is_target = items.labels, np.arange(len(items.points)) >= len(source.points)
     # The domains are kept apart, as they differ, unless a label is too rare in one of them.
     parts = 2 * labels + is_target
@@ -67,6 +67,19 @@ def _condense(source: Verdicts, target: Verdicts | None, fewest: int) -> tuple[V
     cosines[np.arange(len(points)), own] = np.sum(points * unit(others), axis=1)
     used = np.unique(clusters[domain])
     return anchors, _reach(cosines[:, used], labels[accepted, None] == anchors.labels[used])
+
+
+def _as_sure_as(target: Verdicts, source: Verdicts) -> Verdicts:
+    """A source item's label is certain, and that of a later item near it is not. It gets the mean
+    scores of the target's items with that label, which another domain's anchor cannot better."""
+    labels, n_labels = target.labels, target.scores.shape[1]
+    sizes = np.bincount(labels, minlength=n_labels)
+    means = cluster_sums(target.scores, labels, n_labels) / np.maximum(sizes, 1)[:, None]
+    # A class that the target lacks is as doubtful as the others are on average.
+    absent = source.scores.copy()
+    absent[~source.rejected, -1] = target.scores[~target.rejected, -1].sum() / max(sizes[:-1].sum(), 1)
+    scores = np.where(sizes[source.labels, None] > 0, means[source.labels], absent)
+    return Verdicts(source.points, np.where(source.rejected[:, None], source.scores, scores))
 
 
 def _reach(cosines: Array, same_class: Array) -> float:
