@@ -47,7 +47,9 @@ def main(data):
                 level = np.inf if level is None else level
                 covered = applied[0] >= level
                 wrong, count = applied[1][covered].sum(), covered.sum()
-                found[name, size].append((level <= 1, covered.mean(), wrong > MAX_ERROR * count, wrong, count))
+                found[name, size].append(
+                    (level <= 1, covered.mean(), wrong > MAX_ERROR * count, wrong, count)
+                )
     print("Audit of, its size: gives a bound, share of items covered, over 5% wrong, mean error")
     for (name, size), outcomes in found.items():
         *shares, wrong, count = np.mean(outcomes, axis=0)

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from outland import OpenSetClassifier, adapt
+import outland
+from outland import OpenSetClassifier
 from outland.metrics import open_set_scores
 from outland.model.anchors import NearestAnchors, Sphere
 
@@ -212,6 +213,6 @@ def test_amazon_to_webcam(shared_data):
 def test_a_later_item_is_not_certain_just_for_lying_near_the_source():
     rng, y = np.random.default_rng(0), np.repeat(["a", "b"], 600)
     x, target, later = (rng.normal(size=(1200, 4)) + 1.5 * (y == "b")[:, None] for _ in range(3))
-    found = adapt(x, target, y=y).predict(later).with_columns(truth=y)
+    found = outland.adapt(x, target, y=y).predict(later).with_columns(truth=y)
     surest = found.sort("confidence").tail(300)
     assert (surest["label"] == surest["truth"]).mean() > surest["confidence"].mean() - 0.02

@@ -1,4 +1,4 @@
-"""Well-separated classes stay right whatever the target's mix, or the method says that it failed."""
+"""Well-separated classes stay right whatever the target's mix, or a method says it failed."""
 
 import numpy as np
 import pytest

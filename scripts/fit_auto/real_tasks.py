@@ -38,7 +38,7 @@ class Family:
     pairs: list[Example]  # whole domains, with class names
 
     @classmethod
-    def read(cls, name: str, data: Path) -> "Family":
+    def read(cls, name: str, data: Path) -> Family:
         if name == "digits":
             return cls(_digits(data / "digits"))
         protocol = load_protocol("field")

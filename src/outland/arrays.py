@@ -1,12 +1,12 @@
 """Array types and small operations that every layer shares."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def blocks(n_rows: int, size: int = 4096) -> Iterator[slice]:

@@ -42,7 +42,7 @@ class Said:
     undecided: list[int]  # rows that the person could not tell
 
     @classmethod
-    def of(cls, edits: Iterable[Edit], classes: Array, unreadable: Collection[int] = ()) -> "Said":
+    def of(cls, edits: Iterable[Edit], classes: Array, unreadable: Collection[int] = ()) -> Said:
         names = [label_text(name) for name in classes.tolist()]
         answers: dict[int, str] = {}
         for edit in in_force(edits):

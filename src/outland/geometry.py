@@ -61,7 +61,7 @@ class NeighbourGraph:
     smoothing: float
 
     @classmethod
-    def link(cls, points: Array, smoothing: float) -> "NeighbourGraph":
+    def link(cls, points: Array, smoothing: float) -> NeighbourGraph:
         """Close and mutual links count most. An item with only weak links keeps its own score."""
         neighbours = nearest_neighbours(points, 10)
         closeness = np.stack([(points * points[ends]).sum(axis=1) for ends in neighbours.T], axis=1)

@@ -80,7 +80,7 @@ class Predictor:
     lean: float = 0.0  # see `chance_of_new`
     sketch: Sketch | None = None  # of a model that is or was saved
 
-    def with_fit(self, fit: Fit, classes: Array, unknown_label: Any) -> "Predictor":
+    def with_fit(self, fit: Fit, classes: Array, unknown_label: Any) -> Predictor:
         assert fit.target_unknown is not None
         is_rejected = fit.target_unknown > self.threshold
         rejected_share = float(is_rejected.mean()) if len(is_rejected) else None
@@ -90,7 +90,7 @@ class Predictor:
             *(share, self.parameters, fit.unknown_share_interval, rejected_share, fit.lean),
         )
 
-    def at(self, threshold: float | None) -> "Predictor":
+    def at(self, threshold: float | None) -> Predictor:
         return self if threshold is None else replace(self, threshold=check_threshold(threshold))
 
     def predict(self, data: Data, compute: Compute) -> Predictions:

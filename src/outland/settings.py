@@ -7,16 +7,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import field, fields
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from outland.errors import InputError
-
-T = TypeVar("T")
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def setting(default: T, help: str, *, least: float = 0, below: float = math.inf) -> T:
+def setting[T](default: T, help: str, *, least: float = 0, below: float = math.inf) -> T:
     """A field with the text that `outland methods` shows, and the range of a number."""
     return field(default=default, metadata={"help": help, "least": least, "below": below})
 

@@ -37,7 +37,7 @@ class Sketch:
     width: int
 
     @classmethod
-    def of(cls, vectors: Array, labels: Array, scaling: Sequence[Step], fewest: int) -> "Sketch":
+    def of(cls, vectors: Array, labels: Array, scaling: Sequence[Step], fewest: int) -> Sketch:
         # Not at the top: `predict` reads a sketch, and should not wait for SciPy.
         from outland.geometry import TINY, distinct_rows
         from outland.scaling.gaps import filled

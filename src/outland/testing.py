@@ -36,7 +36,10 @@ def check_method(
         return model.fit(x, y, X_target=target)
 
     model = fit()
-    _require(all(map(np.array_equal, given, (x, y, target))), "leave the caller's arrays untouched")
+    _require(
+        all(map(np.array_equal, given, (x, y, target), strict=True)),
+        "leave the caller's arrays untouched",
+    )
     _check_answers(model, target, truth)
     scores = model.unknown_score(target)
     _require(np.array_equal(fit().unknown_score(target), scores), "repeat itself with one seed")

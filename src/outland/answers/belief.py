@@ -28,7 +28,7 @@ class Belief:
     @classmethod
     def of(
         cls, levels: Array, classes: Array, likeness: Likeness, items: Array, answers: Array
-    ) -> "Belief":
+    ) -> Belief:
         """From the fit's `levels` and `classes`, and the `answers` about `items`."""
         used = balanced_rows(answers, _MOST_ANSWERS)
         items, answers, n_known = items[used], answers[used], classes.shape[1]

@@ -21,7 +21,7 @@ class Likeness:
     classes: Array  # roots of the class probabilities, which makes them unit vectors
 
     @classmethod
-    def of(cls, points: Array, probabilities: Array) -> "Likeness":
+    def of(cls, points: Array, probabilities: Array) -> Likeness:
         smoothed = unit(NeighbourGraph.link(points, smoothing=0.8).smooth(points))
         probe = smoothed[evenly(len(points), 300)]
         width = max(_WIDTH * float(np.mean(1 - probe @ probe.T)), 1e-3)

@@ -47,7 +47,7 @@ class Evidence:
     explained: Array  # (n, answers); times its transpose, the covariance that was removed
 
     @classmethod
-    def of(cls, levels: Array, links: Array, items: Array, is_yes: Array) -> "Evidence":
+    def of(cls, levels: Array, links: Array, items: Array, is_yes: Array) -> Evidence:
         """`links` (n, answers) are the correlations of all items with the answered `items`."""
         among = links[items].astype(np.float64)
         np.fill_diagonal(among, 1)

@@ -63,7 +63,7 @@ class Survey:
         target: Array,
         include: Array,
         fewest: int = FEWEST,
-    ) -> "Survey":
+    ) -> Survey:
         """`fit.model` includes its scaling. `include` names target rows to keep in the sample."""
         model, probabilities, unknown = fit.model, fit.target_probabilities, fit.target_unknown
         assert probabilities is not None and unknown is not None

@@ -77,7 +77,9 @@ def _bound(bound: dict[str, Any], result: dict[str, Any]) -> str:
     )
     later = result["predict_bound"]
     if not later or later["min_confidence"] is None:
-        return f"{found}\nThis audit shows no such confidence for predict, which judges items alone."
+        return (
+            f"{found}\nThis audit shows no such confidence for predict, which judges items alone."
+        )
     return (
         f"{found}\nFor later items like these, leave the rest for a person with predict "
         f"--min-confidence {later['min_confidence']:.4f}."

@@ -51,7 +51,7 @@ def column_choices(
     text: list[str] | None = None,
     image: list[str] | None = None,
     ignore: list[str] | None = None,
-) -> "ColumnChoices":
+) -> ColumnChoices:
     from outland.data.read import ColumnChoices
 
     return ColumnChoices(label, id, tuple(text or ()), tuple(image or ()), tuple(ignore or ()))

@@ -8,7 +8,10 @@ def table(rows: Sequence[Sequence[object]], indent: str = "  ") -> str:
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
-        indent + "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+        indent
+        + "  ".join(
+            [name.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)]
+        ).rstrip()
         for name, *rest in cells
     )
 

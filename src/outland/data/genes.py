@@ -38,7 +38,7 @@ class Cells:
     def __len__(self) -> int:
         return int(self.values.shape[0])
 
-    def take(self, rows: slice | Array) -> "Cells":
+    def take(self, rows: slice | Array) -> Cells:
         return replace(self, values=self.values[rows])
 
     def unlogged(self) -> Any:

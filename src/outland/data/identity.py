@@ -50,7 +50,7 @@ class Roster:
             row_of |= {n: loosely[_plainly(n)] for n in strangers if _plainly(n) in loosely}
         return {row: row_of[name] for row, name in texts.items() if name in row_of}
 
-    def find(self, wanted: "Roster") -> Matches:
+    def find(self, wanted: Roster) -> Matches:
         """Where each of the wanted items is here. A name decides only where content cannot."""
         theirs, ours = wanted.keys.tolist(), self.keys.tolist()
         by_name = self.rows_named(wanted.names)

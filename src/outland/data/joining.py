@@ -44,7 +44,7 @@ def _joined(contents: Sequence[Any]) -> Data:
     return replace(first, values=stacked([data.values for data in contents]))
 
 
-def _joined_tables(tables: Sequence["Table"]) -> "Table":
+def _joined_tables(tables: Sequence[Table]) -> Table:
     """By the columns that all have. One that only some have would tell the sources apart."""
     from outland.data.tables.table import joined
 

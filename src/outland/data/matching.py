@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from outland.data.tables.table import Table
 
 
-def as_table(data: Data | None) -> "Table | None":
+def as_table(data: Data | None) -> Table | None:
     return cast("Table", data) if data is not None and data.kind == TABLE_ROWS else None
 
 

@@ -44,7 +44,7 @@ def kind_read_by(encoder: Encoder) -> str:
     return (kinds | {"genes": Cells.kind})[_HOMES[type(encoder).__name__]]
 
 
-def table_encoder(encoder: Encoder) -> "TableInput | None":
+def table_encoder(encoder: Encoder) -> TableInput | None:
     return cast("TableInput", encoder) if kind_read_by(encoder) == TABLE_ROWS else None
 
 
@@ -178,7 +178,7 @@ def suggest_names(encoder: Encoder, vectors: Array, taken: Sequence[str]) -> lis
     return nearest_names(images, vectors, taken)
 
 
-def pictures_alone(encoder: Encoder) -> "FrozenImages | None":
+def pictures_alone(encoder: Encoder) -> FrozenImages | None:
     """A table's vectors are its pictures' only if it has no other feature."""
     table = table_encoder(encoder)
     part = table.image_encoder if table and len(table.features) == 1 else encoder

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from outland.arrays import Array
 from outland.blocks import Block
 from outland.data.items import Data, Vectors
 from outland.errors import InputError
-
-D = TypeVar("D")
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Encoder(ABC):
         """What the columns of its vectors are, in their order."""
 
 
-def expect(kind: type[D], data: Data) -> D:
+def expect[D](kind: type[D], data: Data) -> D:
     if not isinstance(data, kind):
         wanted = getattr(kind, "kind", kind.__name__)
         raise InputError(f"The model reads {wanted}, but was given {data.kind}; give it {wanted}.")

@@ -33,7 +33,7 @@ class GeneInput(Encoder):
     shares: Array  # the part of the total that each gene had in the fit
 
     @classmethod
-    def fitting(cls, source: Cells, target: Cells | None) -> "GeneInput":
+    def fitting(cls, source: Cells, target: Cells | None) -> GeneInput:
         genes, ids = zip(*shared_genes(source, target), strict=True)
         total, later = None if source.scale == SCALED else _usual_depth(source), target or source
         even = np.ones(len(genes), np.float32)
@@ -44,7 +44,7 @@ class GeneInput(Encoder):
 
     @property
     def known(self) -> list[Gene]:
-        return list(map(Gene, self.genes, self.ids))
+        return list(map(Gene, self.genes, self.ids, strict=True))
 
     def blocks(self) -> list[Block]:
         return [Block("numbers", len(self.genes))]

@@ -35,7 +35,7 @@ class Graph:
     name: str
     locate: Callable[[str], Path]  # finds the published files
     convert: Callable[[Path, Path], dict[str, Any]]  # writes `first` into a folder; returns facts
-    quantise: Callable[["Graph", Path], None] | None = None  # writes the int8 file
+    quantise: Callable[[Graph, Path], None] | None = None  # writes the int8 file
     variant: str = ""
     first: str = FP32
 

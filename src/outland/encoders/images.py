@@ -71,7 +71,7 @@ class FrozenImages(Encoder):
     format_1: bool = False  # which hashed the weights in another way
 
     @classmethod
-    def named(cls, name: str, precision: str, compute: Compute) -> "FrozenImages":
+    def named(cls, name: str, precision: str, compute: Compute) -> FrozenImages:
         is_built_in = name in (DEFAULT_IMAGE_ENCODER, FAST_IMAGE_ENCODER)
         precision = choose_precision(precision, compute.device, is_built_in=is_built_in)
         facts = image_graph(name, precision).facts
@@ -130,7 +130,7 @@ class Pixels(Encoder):
     network: bytes | None = None  # ONNX, from `pixels` to `vectors`
 
     @classmethod
-    def fitting(cls, images: Images, at_most: int = 32) -> "Pixels":
+    def fitting(cls, images: Images, at_most: int = 32) -> Pixels:
         """The size and colour of the first images."""
         opened = []
         for image in images.take(slice(0, 32)).values:

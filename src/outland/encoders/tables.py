@@ -35,7 +35,7 @@ class TableInput(Encoder):
     merits: tuple[float | None, ...]  # of each profile
     texts: tuple[str, ...]
     images: tuple[str, ...]
-    text_encoder: "FrozenTexts | None"
+    text_encoder: FrozenTexts | None
     image_encoder: Encoder | None
     roles: tuple[tuple[str, str], ...]  # every column of the source, with its role
     id: str | None  # the column that names the items, in a table that has it
@@ -48,7 +48,7 @@ class TableInput(Encoder):
         labels: Array | None,
         target: Table | None,
         choice: tuple[str, str, Compute],
-    ) -> "TableInput":
+    ) -> TableInput:
         """`choice` is the name, precision and device of the image encoder if there are images,
         else of the text encoder. Without `labels`, every category is one-hot."""
         name, running = choice[0], choice[1:]

@@ -28,7 +28,7 @@ def is_whole(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return bool(_span(read_entries(file))[1] == path.stat().st_size)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 

@@ -85,14 +85,14 @@ class FrozenTexts(Encoder):
     format_1: bool = False  # it read one window, and knew no prompt and no truncate_dim
 
     @classmethod
-    def named(cls, name: str, precision: str, compute: Compute) -> "FrozenTexts":
+    def named(cls, name: str, precision: str, compute: Compute) -> FrozenTexts:
         is_built_in = name in (ENGLISH_ENCODER, MULTILINGUAL_ENCODER)
         precision = choose_precision(precision, compute.device, is_built_in=is_built_in)
         return cls(name, text_graph(name, precision).facts["weights"], precision)
 
     def without_shared(
         self, source: Sequence[str], labels: Array | None, target: Sequence[str]
-    ) -> "FrozenTexts":
+    ) -> FrozenTexts:
         """The encoder that also leaves out the passages which most of these texts share."""
         graph = self.graph()
         windows = self.windows(graph)

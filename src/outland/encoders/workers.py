@@ -4,15 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Lock
-from typing import TypeVar
 
 from outland.processes import cores
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-
-def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def in_parallel[Job, Result](
+    work: Callable[[Job], Result], jobs: Iterable[Job]
+) -> Iterator[Result]:
     """Results in order. Few jobs wait at a time, so memory is bounded and Ctrl-C is quick."""
     waiting: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(cores())
@@ -27,7 +25,7 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[
         pool.shutdown(cancel_futures=True)
 
 
-def once(make: Callable[[], Result]) -> Callable[[], Result]:
+def once[Result](make: Callable[[], Result]) -> Callable[[], Result]:
     """Make a thing when the first thread needs it: a fully cached run never loads its network."""
     lock = Lock()
     made: list[Result] = []

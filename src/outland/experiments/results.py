@@ -4,7 +4,6 @@ import csv
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from outland.data.cells import escape_formula, unescape_formula
 from outland.errors import InputError
 from outland.experiments.trials import Row
 from outland.files import whole_file
-
-K = TypeVar("K", bound=Hashable)
 
 RESULTS = "results.csv"
 
@@ -47,7 +44,7 @@ def write_results(folder: Path, rows: list[Row]) -> None:
         writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
 
 
-def group_by(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
+def group_by[K: Hashable](rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
     groups = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)

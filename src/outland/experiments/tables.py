@@ -125,7 +125,9 @@ def markdown(table: Table) -> str:
     cells = [list(map(escape, row)) for row in table]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
-    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+    return "\n".join(
+        "| " + " | ".join(map(str.ljust, row, widths, strict=True)) + " |" for row in cells
+    )
 
 
 def latex(table: Table) -> str:

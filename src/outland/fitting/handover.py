@@ -31,12 +31,12 @@ class Handover:
     facts: dict[str, Any] | None = None
 
     @classmethod
-    def from_model(cls, predictor: Predictor) -> "Handover":
+    def from_model(cls, predictor: Predictor) -> Handover:
         drawn = predictor.sketch.draw() if predictor.sketch else examples_from_anchors(predictor)
         return cls(predictor, Examples.given(*drawn))
 
     @classmethod
-    def from_run(cls, run: Record) -> "Handover":
+    def from_run(cls, run: Record) -> Handover:
         if not run.has_state:
             return cls.from_model(run.predictor)
         keys, numbers = run.state.earlier_answers

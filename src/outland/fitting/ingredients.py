@@ -38,7 +38,7 @@ class Ingredients:
         target: Any,
         options: Options,
         names: tuple[str, str],
-    ) -> "Ingredients":
+    ) -> Ingredients:
         """`names` are what messages call a source and a target that are not files."""
         check_same_encoder(*filter(None, map(path_of, [*sources, target])))
         source, domains = None, np.zeros(0, dtype=np.int64)

@@ -27,7 +27,7 @@ def without_shifts(vectors: Array, labels: Array, domains: Array) -> Array:
             weights /= weights.sum()
             shift = weights @ (places - means)[shared]
             # Means of few items differ by chance, and that part is no shift.
-            by_chance = spread * (weights**2 @ errors)
+            by_chance = spread * float(weights**2 @ errors)
             moved[own] += shift * max(0, 1 - by_chance / max(float(shift @ shift), TINY))
     return moved
 

@@ -4,16 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from itertools import takewhile
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from outland.arrays import is_sparse
 
 # A NumPy array when predicting, a symbolic ndonnx array when exporting.
-Values: TypeAlias = Any
+type Values = Any
 # The array API namespace that belongs to those values.
-Namespace: TypeAlias = Any
+type Namespace = Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ def run_steps(steps: Iterable[Step], x: Values) -> Values:
 
 def run_both(first: Sequence[Step], second: Sequence[Step], x: Values) -> tuple[Values, Values]:
     """Two chains on the same rows. The steps that both start with run once."""
-    shared = len(list(takewhile(bool, map(_is_same, first, second))))
+    shared = len(list(takewhile(bool, map(_is_same, first, second, strict=False))))
     x = run_steps(first[:shared], x)
     return run_steps(first[shared:], x), run_steps(second[shared:], x)
 
@@ -60,5 +60,5 @@ def _is_same(one: Any, other: Any) -> bool:
     if isinstance(one, Step):
         return all(_is_same(getattr(one, f.name), getattr(other, f.name)) for f in fields(one))
     if isinstance(one, list | tuple):
-        return len(one) == len(other) and all(map(_is_same, one, other))
+        return len(one) == len(other) and all(map(_is_same, one, other, strict=True))
     return np.array_equal(one, other)

@@ -37,7 +37,7 @@ def thumbnail(image: Picture) -> str:
             small = _of_file(image, image.stat().st_mtime_ns)
         else:
             small = jpeg(image, _SIDE, _LARGEST)
-    except (UnreadableImage, OSError):
+    except UnreadableImage, OSError:
         return ""
     return "data:image/jpeg;base64," + base64.b64encode(small).decode()
 

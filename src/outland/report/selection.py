@@ -29,7 +29,7 @@ class Group:
     centre: Array
 
     @classmethod
-    def of(cls, run: Record, outcome: Outcome, number: int, rows: Array) -> "Group":
+    def of(cls, run: Record, outcome: Outcome, number: int, rows: Array) -> Group:
         sample = some(rows)
         features = target_features(run, sample)
         centre = features.mean(axis=0)

@@ -72,7 +72,7 @@ class Strips:
                 outcome.labels[outcome.closest[row]] if is_unknown else "",
             )
 
-        return replace(strip, captions=list(map(told, rows.tolist(), strip.captions)))
+        return replace(strip, captions=list(map(told, rows.tolist(), strip.captions, strict=True)))
 
     def blind(self, rows: Array, columns: Sequence[Column] | None = None) -> Strip:
         """Target items without the run's opinion of them."""

@@ -37,7 +37,7 @@ class Query:
     order: str = ""
 
     @classmethod
-    def of(cls, given: Mapping[str, str]) -> "Query":
+    def of(cls, given: Mapping[str, str]) -> Query:
         return cls(**{field.name: given.get(field.name, "") for field in fields(cls)})
 
     @property

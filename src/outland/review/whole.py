@@ -22,7 +22,7 @@ class Whole:
     n_more_cells: int
 
     @classmethod
-    def of(cls, strips: Strips, row: int) -> "Whole":
+    def of(cls, strips: Strips, row: int) -> Whole:
         rows, encoder, target = np.array([row]), strips.encoder, strips.run.target
         data, image = target.data.take(rows), strips.blind(rows, ()).cards[0].image
         texts, fitted, table = texts_of(encoder, data), table_encoder(encoder), as_table(data)

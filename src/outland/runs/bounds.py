@@ -45,7 +45,8 @@ def are_wrong(truth: list[str], labels: list[str], run: Record) -> Array:
     """An item that is just said to be unknown may have any of the names that answers brought."""
     classes, named = set(run.summary["classes"]), set(run.summary.get("named", ()))
     wrong = [
-        label != (truly if truly in classes else UNKNOWN) and not (truly == UNKNOWN and label in named)
+        label != (truly if truly in classes else UNKNOWN)
+        and not (truly == UNKNOWN and label in named)
         for truly, label in zip(truth, labels, strict=True)
     ]
     return np.array(wrong, dtype=bool)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from outland.arrays import Array
 from outland.data.identity import unkeyed
 from outland.data.labels import UNKNOWN, respelling
 from outland.data.read import ColumnChoices

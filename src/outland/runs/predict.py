@@ -72,7 +72,7 @@ def predict_frame(
     columns: ColumnChoices,
     compute: Compute,
     min_confidence: float | None = None,
-) -> "pl.DataFrame":
+) -> pl.DataFrame:
     import polars as pl
 
     check_min_confidence(min_confidence)

@@ -50,7 +50,7 @@ class Run(Record):
         )
 
     @property
-    def predictions(self) -> "pl.DataFrame":
+    def predictions(self) -> pl.DataFrame:
         """One row per target item, with the columns of predictions.csv."""
         return self.rows.frame(is_numbered=self.roster.is_numbered)
 
@@ -155,7 +155,7 @@ class Run(Record):
 
     def predict(
         self, items: Any, *, id: str | None = None, min_confidence: float | None = None
-    ) -> "pl.DataFrame":
+    ) -> pl.DataFrame:
         """Label later items, each alone; below `min_confidence`, with null. Warns of drift."""
         from outland.runs.predict import predict_frame
 

@@ -20,21 +20,21 @@ class Examples:
     is_given: Array  # whether a person gave the label
 
     @classmethod
-    def given(cls, vectors: Array, labels: Array, domain: int = 0) -> "Examples":
+    def given(cls, vectors: Array, labels: Array, domain: int = 0) -> Examples:
         each = np.ones(len(labels), dtype=np.int64)
         return cls(vectors, labels, domain * each, NO_ITEM * each, each > 0)
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __add__(self, other: "Examples") -> "Examples":
+    def __add__(self, other: Examples) -> Examples:
         parts = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
         return Examples(*map(stacked, parts))
 
-    def take(self, rows: Array) -> "Examples":
+    def take(self, rows: Array) -> Examples:
         return Examples(*(take_rows(getattr(self, f.name), rows) for f in fields(self)))
 
-    def bounded(self) -> "Examples":
+    def bounded(self) -> Examples:
         """As many as a run keeps, and some of each class in each domain."""
         cells = self.labels * (self.domains.max() + 1) + self.domains
         return self.take(balanced_rows(cells, rows_to_keep(self.vectors)))

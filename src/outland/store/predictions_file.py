@@ -41,7 +41,7 @@ class PredictionRows:
     @classmethod
     def of(
         cls, names: Sequence[str] | range, predictions: Predictions, groups: Array | None = None
-    ) -> "PredictionRows":
+    ) -> PredictionRows:
         texts = np.array([*map(label_text, predictions.classes.tolist()), UNKNOWN, ""], object)
         numbers = predictions.numbers
         return cls(
@@ -54,7 +54,7 @@ class PredictionRows:
             np.zeros(len(names), dtype=int) if groups is None else groups,
         )
 
-    def withheld_below(self, min_confidence: float | None) -> "PredictionRows":
+    def withheld_below(self, min_confidence: float | None) -> PredictionRows:
         if min_confidence is None:
             return self
         labels = np.where(self.confidence >= min_confidence, np.array(self.labels, object), "")
@@ -65,7 +65,7 @@ class PredictionRows:
         withheld: Array = (np.array(self.labels, object) == "") & ~np.isnan(self.confidence)
         return withheld
 
-    def frame(self, *, is_numbered: bool = False) -> "pl.DataFrame":
+    def frame(self, *, is_numbered: bool = False) -> pl.DataFrame:
         """With nulls for empty cells."""
         import polars as pl
 

@@ -74,7 +74,7 @@ def _keep_additions(old: Path, new: Path) -> None:
 def is_run(folder: Path) -> bool:
     try:
         return "outland" in read_summary(folder)["versions"]
-    except (InputError, KeyError, TypeError):
+    except InputError, KeyError, TypeError:
         return False
 
 

@@ -47,7 +47,7 @@ class Checkpoints:
             with safe_open(self.path, "pt") as file:
                 history: History = json.loads(file.metadata()["history"])
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        except (OSError, SafetensorError):
+        except OSError, SafetensorError:
             return []
         state = self.optimiser.state_dict()
         for name in [name for name in tensors if name.startswith("optimiser/")]:

@@ -75,7 +75,7 @@ class Network(nn.Module):
         self.norms = [layer for layer in layers if isinstance(layer, DomainNorm)]
         self.width = len(self.norms[-1].weight)
 
-    def use(self, domain: int) -> "Network":
+    def use(self, domain: int) -> Network:
         for norm in self.norms:
             norm.domain = domain
         return self

@@ -30,7 +30,7 @@ class Block:
     is_typed: bool = False  # the format has types, and no blank rows: a row of nulls is an item
     blank_rows: int = 0  # that were left out of the file before this block's last row
 
-    def take(self, rows: slice | pl.Series) -> "Block":
+    def take(self, rows: slice | pl.Series) -> Block:
         return replace(self, cells=self.cells[rows], lines=self.lines[rows])
 
 

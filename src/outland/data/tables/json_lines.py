@@ -70,7 +70,7 @@ def json_column(name: str, cells: list[Any]) -> pl.Series:
             return pl.Series(name, [c if c is None else float(c) for c in cells], pl.Float64)
         if len(kinds) == 1:
             return pl.Series(name, cells)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     texts = [cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in cells]
     return pl.Series(name, texts, pl.String)

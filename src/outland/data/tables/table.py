@@ -28,7 +28,7 @@ class Table(Rows):
         """Of the columns, were this table the source of a fit."""
         return self.settled or find_roles(self)
 
-    def beside(self, target: Rows) -> "Table":
+    def beside(self, target: Rows) -> Table:
         """This source, once the target has had its say on the roles."""
         return replace(self, settled=settle_roles(self, self.roles, target))
 

@@ -118,7 +118,7 @@ def _pooled(layers: Layers, x: Value, weights: Checkpoint) -> Value:
     """SigLIP's attention from one fixed query, for which no token needs a key or a value."""
     node, heads, norm = layers.node, layers.heads, weights.layer("post_layernorm")
     parts = (np.split(weights[f"head.attention.in_proj_{part}"], 3) for part in Linear._fields)
-    query, *others = map(Linear, *parts)
+    query, *others = map(Linear, *parts, strict=True)
     key, value = (each.after(norm).reading_rotated() for each in others)
     width = len(query.bias)
     asked = (query.weight @ weights["head.probe"].ravel() + query.bias).reshape(heads, 1, -1)

@@ -14,21 +14,21 @@ class Linear(NamedTuple):
     weight: Array  # (outputs, inputs); of a layer norm, its scale
     bias: Array
 
-    def scaled(self, factors: Array) -> "Linear":
+    def scaled(self, factors: Array) -> Linear:
         """With each output multiplied by its factor."""
         return Linear(self.weight * factors[:, None], self.bias * factors)
 
-    def after(self, norm: "Linear") -> "Linear":
+    def after(self, norm: Linear) -> Linear:
         """With the scale and shift of the layer norm before it taken in."""
         weight = self.weight * norm.weight
         # Normalised values sum to 0, so a row's mean does nothing but use up its range.
         weight -= weight.mean(axis=1, keepdims=True)
         return Linear(weight, self.bias + self.weight @ norm.bias)
 
-    def reading_rotated(self) -> "Linear":
+    def reading_rotated(self) -> Linear:
         return Linear(rotated(self.weight), self.bias)
 
-    def writing_rotated(self) -> "Linear":
+    def writing_rotated(self) -> Linear:
         return Linear(rotated(self.weight.T).T, rotated(self.bias))
 
 

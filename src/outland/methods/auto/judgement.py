@@ -55,7 +55,7 @@ class Judgement:
         # A sum of chances never reaches 0 or 1, so the bounds are rounded outwards.
         return float(np.floor(100 * low) / 100), share, float(np.ceil(100 * high) / 100)
 
-    def corroborated(self, source: Array, labels: Array, target: Array) -> "Judgement":
+    def corroborated(self, source: Array, labels: Array, target: Array) -> Judgement:
         """Some shift makes any one cluster match. So where no second class agrees, a class may
         have moved by its own radius, or a quarter of the way to the next class, and no further."""
         is_accepted = self.odds + self.lean < 0

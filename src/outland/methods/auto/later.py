@@ -77,7 +77,9 @@ def _as_sure_as(target: Verdicts, source: Verdicts) -> Verdicts:
     means = cluster_sums(target.scores, labels, n_labels) / np.maximum(sizes, 1)[:, None]
     # A class that the target lacks is as doubtful as the others are on average.
     absent = source.scores.copy()
-    absent[~source.rejected, -1] = target.scores[~target.rejected, -1].sum() / max(sizes[:-1].sum(), 1)
+    absent[~source.rejected, -1] = target.scores[~target.rejected, -1].sum() / max(
+        sizes[:-1].sum(), 1
+    )
     scores = np.where(sizes[source.labels, None] > 0, means[source.labels], absent)
     return Verdicts(source.points, np.where(source.rejected[:, None], source.scores, scores))
 

@@ -28,7 +28,7 @@ class Inputs:
     member_means: Any
 
     @classmethod
-    def of(cls, signs: Signs) -> "Inputs":
+    def of(cls, signs: Signs) -> Inputs:
         def means(weights: Any) -> sparse.csr_array:
             return sparse.csr_array((weights / (weights.sum(axis=0) + 1e-9)).T, dtype=np.float32)
 

@@ -24,7 +24,7 @@ class Sample:
     originals: Array  # for each row of the whole target, the first one like it
 
     @classmethod
-    def draw(cls, task: Task, at_most: int) -> "Sample":
+    def draw(cls, task: Task, at_most: int) -> Sample:
         kept = _sample_per_class(task.source, task.labels, at_most)
         background = task.background[ordered_sample(task.background, at_most // 4)]
         classes, labels = np.unique(task.labels[kept], return_inverse=True)

@@ -13,7 +13,7 @@ class Verdicts:
     scores: Array  # (N, K + 1): the class probabilities, then the unknown score
 
     @classmethod
-    def given(cls, points: Array, labels: Array, n_classes: int) -> "Verdicts":
+    def given(cls, points: Array, labels: Array, n_classes: int) -> Verdicts:
         """From labels, in which `n_classes` stands for unknown."""
         scores = np.eye(n_classes + 1)[labels]
         scores[labels == n_classes, :-1] = 1 / n_classes
@@ -29,7 +29,7 @@ class Verdicts:
         labels[self.rejected] = self.scores.shape[1] - 1
         return labels
 
-    def __add__(self, other: "Verdicts") -> "Verdicts":
+    def __add__(self, other: Verdicts) -> Verdicts:
         return Verdicts(
             np.vstack([self.points, other.points]), np.vstack([self.scores, other.scores])
         )
