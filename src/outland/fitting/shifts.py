@@ -28,7 +28,8 @@ def without_shifts(vectors: Array, labels: Array, domains: Array) -> Array:
             shift = weights @ (places - means)[shared]
             # Means of few items differ by chance, and that part is no shift.
             by_chance = spread * float(weights**2 @ errors)
-            moved[own] += shift * max(0, 1 - by_chance / max(float(shift @ shift), TINY))
+            square = max(float(shift @ shift), TINY)
+            moved[own] += shift * max(0.0, 1 - by_chance / square)
     return moved
 
 
