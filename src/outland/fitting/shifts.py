@@ -37,5 +37,5 @@ def _classes(vectors: Array, labels: Array, n_classes: int) -> tuple[Array, Arra
     """Their means and sizes, and an item's mean squared distance from its class's mean."""
     sizes = np.bincount(labels, minlength=n_classes)
     means = cluster_sums(vectors, labels, n_classes) / np.maximum(sizes, 1)[:, None]
-    freedom = max(len(labels) - np.count_nonzero(sizes), 1)
+    freedom = max(len(labels) - int(np.count_nonzero(sizes)), 1)
     return means, sizes, float(np.sum((vectors - means[labels]) ** 2) / freedom)
