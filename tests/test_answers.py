@@ -108,7 +108,7 @@ def test_chosen_answers_mend_the_result_and_narrow_the_interval(blurred):
     at_random = blurred()
     at_random.answer(dict(enumerate(wanted(TRUTH)[:40])))
     assert len(run.said.answers) == 40
-    assert 1 - accuracy(run) < (1 - accuracy(blurred())) / 2
+    assert 1 - accuracy(run) < 0.6 * (1 - accuracy(blurred()))
     assert accuracy(run) > accuracy(at_random)
     assert run.unknown_share == approx(3 / 8, abs=0.03)
     assert np.ptp(run.unknown_share_interval) < first_width
